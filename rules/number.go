@@ -1,0 +1,100 @@
+package rules
+
+import (
+	"iter"
+	"math/bits"
+	"strconv"
+)
+
+// Number is a serial and the stamp it was issued under. It is two words, and
+// prints the same text however often and however late it is printed. The zero
+// Number prints nothing.
+type Number struct {
+	stamp  *Stamp
+	serial int64
+}
+
+// Serial returns the number's place in its counter.
+func (n Number) Serial() int64 { return n.serial }
+
+// String returns the number's text.
+func (n Number) String() string {
+	var buf [64]byte
+	return string(n.AppendTo(buf[:0]))
+}
+
+// MarshalText implements [encoding.TextMarshaler], so a Number is a string in JSON and logs.
+func (n Number) MarshalText() ([]byte, error) { return n.AppendTo(nil), nil }
+
+// AppendTo appends the number's text to dst. It allocates only if dst must grow.
+func (n Number) AppendTo(dst []byte) []byte {
+	s, serial := n.stamp, uint64(n.serial)
+	if s == nil {
+		return dst
+	}
+	if serial > s.widestPlain {
+		return s.appendWidened(dst, serial)
+	}
+	start := len(dst)
+	dst = append(dst, s.text...)
+	putDigits(dst[start+s.serialAt:start+s.serialEnd], serial)
+	if len(s.fills) > 0 {
+		s.fill(dst[start:], serial, 0)
+	}
+	return dst
+}
+
+// appendWidened prints a serial that has outgrown its width: a number is never cut.
+func (s *Stamp) appendWidened(dst []byte, serial uint64) []byte {
+	start := len(dst)
+	dst = append(dst, s.text[:s.serialAt]...)
+	if s.serialEnd > 0 {
+		dst = strconv.AppendUint(dst, serial, 10)
+	}
+	dst = append(dst, s.text[s.serialEnd:]...)
+	s.fill(dst[start:], serial, len(dst)-start-len(s.text))
+	return dst
+}
+
+// fill writes the random and check digits, left to right. Those after the serial move by gained.
+func (s *Stamp) fill(text []byte, serial uint64, gained int) {
+	for _, f := range s.fills {
+		if f.at >= s.serialEnd {
+			f.at, f.end = f.at+gained, f.end+gained
+		}
+		if f.kind == random {
+			putDigits(text[f.at:f.end], scramble(s.seed+uint64(f.at)<<56+serial, f.end-f.at))
+		} else {
+			putDigits(text[f.at:f.end], checkDigits(f.kind, text[:f.at]))
+		}
+	}
+}
+
+// scramble maps x to width evenly spread digits. Deriving them from the serial
+// keeps a Number small and its text stable.
+func scramble(x uint64, width int) uint64 {
+	high, low := bits.Mul64(x^0x9e3779b97f4a7c15, x*0xd1342543de82ef95)
+	digits, _ := bits.Mul64(high^low, uint64(pow10[width]))
+	return digits
+}
+
+// Batch is a run of numbers with consecutive serials.
+type Batch struct {
+	stamp *Stamp
+	first int64
+	count int
+}
+
+// Len returns how many numbers the batch holds.
+func (b Batch) Len() int { return b.count }
+
+// All yields the numbers in rising order.
+func (b Batch) All() iter.Seq[Number] {
+	return func(yield func(Number) bool) {
+		for serial, end := b.first, b.first+int64(b.count); serial < end; serial++ {
+			if !yield(Number{stamp: b.stamp, serial: serial}) {
+				return
+			}
+		}
+	}
+}

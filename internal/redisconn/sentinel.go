@@ -1,0 +1,55 @@
+package redisconn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/gomodule/redigo/redis"
+)
+
+func sentinelLocator(c *Client, o Options) func(context.Context) (layout, error) {
+	d := dialer{username: o.SentinelUsername, password: o.SentinelPassword, tls: c.dialer.tls, timeout: c.dialer.timeout}
+	return func(ctx context.Context) (layout, error) {
+		return firstAnswer(ctx, o.SentinelAddrs, func(ctx context.Context, sentinel string) (layout, error) {
+			addr, err := askSentinel(ctx, d, sentinel, o.SentinelMaster)
+			if err != nil {
+				return nil, fmt.Errorf("sentinel: %w", err)
+			}
+			return single(addr), c.DoOn(ctx, addr, func(conn *Conn) error { return checkRole(ctx, conn) })
+		})
+	}
+}
+
+func askSentinel(ctx context.Context, d dialer, sentinel, master string) (string, error) {
+	raw, err := d.dial(ctx, sentinel)
+	if err != nil {
+		return "", classify(sentinel, err)
+	}
+	defer raw.Close()
+	conn := Conn{conn: raw, addr: sentinel, timeout: d.timeout}
+	reply, err := conn.Do(ctx, "SENTINEL", "get-master-addr-by-name", master)
+	if err != nil {
+		return "", err
+	}
+	hostPort, _ := redis.Strings(reply, nil)
+	if len(hostPort) != 2 {
+		return "", fmt.Errorf("%w at %s: it watches no master named %q; check sentinel.master", ErrRejected, sentinel, master)
+	}
+	return net.JoinHostPort(hostPort[0], hostPort[1]), nil
+}
+
+// checkRole catches a sentinel that is behind the others. Where ROLE is
+// denied, the first write to a replica tells the same.
+func checkRole(ctx context.Context, conn *Conn) error {
+	reply, err := redis.Values(conn.Do(ctx, "ROLE"))
+	if errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	var role string
+	if _, err := redis.Scan(reply, &role); err == nil && role != "master" {
+		return fmt.Errorf("%w at %s: the sentinels name it, but it is not the primary", ErrUnavailable, conn.addr)
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+package redistest
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// Master is the name under which the sentinels watch their primary.
+const Master = "mymaster"
+
+// Setup describes the servers of a [Sentinel] or [Cluster]. The zero value has no password and no TLS.
+type Setup struct {
+	// Password guards the servers, and SentinelPassword the sentinels.
+	Password, SentinelPassword string
+	// TLS, if set, is spoken between the servers and to clients.
+	TLS *Certificate
+}
+
+// Node is a server and the address at which clients and peers reach it.
+type Node struct {
+	*Server
+	// Public is Addr, or the TLS address.
+	Public     string
+	publicPort string
+}
+
+func (s Setup) startNode(t testing.TB, password string, start func(config []string) *Server) Node {
+	t.Helper()
+	var config []string
+	if password != "" {
+		config = append(config, "requirepass "+password)
+	}
+	var tlsPort string
+	if s.TLS != nil {
+		tlsPort = FreePort(t)
+		config = append(append(config, "tls-replication yes"), s.TLS.Config(tlsPort)...)
+	}
+	server := start(config)
+	port := cmp.Or(tlsPort, server.Port)
+	return Node{Server: server, Public: "127.0.0.1:" + port, publicPort: port}
+}
+
+func (s Setup) startServer(t testing.TB, extra ...string) Node {
+	t.Helper()
+	return s.startNode(t, s.Password, func(config []string) *Server {
+		return Start(t, append(append(config, "masterauth "+strconv.Quote(s.Password)), extra...)...)
+	})
+}
+
+// awaitReplicas waits until count replicas of primary acknowledge what it writes.
+func awaitReplicas(t testing.TB, primary Node, count int) {
+	t.Helper()
+	Await(t, "the replicas are in step", func() bool {
+		primary.Do("PUBLISH", "redistest", "step")
+		info := primary.Do("INFO", "replication")
+		return strings.Count(info, "state=online") == count && !strings.Contains(info, ",offset=0,")
+	})
+}
+
+// Sentinel is a primary, two replicas and three sentinels.
+type Sentinel struct {
+	// Servers holds the first primary, then the replicas.
+	Servers   []Node
+	Sentinels []Node
+	// Addrs holds the sentinels' public addresses.
+	Addrs []string
+}
+
+// StartSentinel returns once every sentinel knows its peers and the replicas.
+// They call the primary dead after one second.
+func StartSentinel(t testing.TB, setup Setup) *Sentinel {
+	t.Helper()
+	primary := setup.startServer(t)
+	s := &Sentinel{Servers: []Node{primary}}
+	for range 2 {
+		s.Servers = append(s.Servers, setup.startServer(t, "replicaof 127.0.0.1 "+primary.publicPort))
+	}
+	awaitReplicas(t, primary, 2)
+	watch := []string{
+		"sentinel monitor " + Master + " 127.0.0.1 " + primary.publicPort + " 2",
+		"sentinel down-after-milliseconds " + Master + " 1000",
+		"sentinel failover-timeout " + Master + " 3000",
+	}
+	if setup.Password != "" {
+		watch = append(watch, "sentinel auth-pass "+Master+" "+setup.Password)
+	}
+	for range 3 {
+		sentinel := setup.startNode(t, setup.SentinelPassword, func(config []string) *Server {
+			return start(t, []string{"--sentinel"}, append(config, watch...))
+		})
+		s.Sentinels, s.Addrs = append(s.Sentinels, sentinel), append(s.Addrs, sentinel.Public)
+	}
+	for _, sentinel := range s.Sentinels {
+		Await(t, "the sentinels have met", func() bool {
+			return strings.HasSuffix(sentinel.Info("master0"), "slaves=2,sentinels=3")
+		})
+	}
+	return s
+}
+
+// Primary returns the server that the last sentinel names.
+func (s *Sentinel) Primary() Node {
+	hostPort := s.Sentinels[len(s.Sentinels)-1].Do("SENTINEL", "get-master-addr-by-name", Master)
+	for _, server := range s.Servers {
+		if strings.HasSuffix(hostPort, "\n"+server.publicPort) {
+			return server
+		}
+	}
+	return Node{}
+}
+
+// Cluster is three primaries that share the slots, each with one replica.
+type Cluster struct {
+	Primaries, Replicas []Node
+}
+
+const slotsPerPrimary = 16384/3 + 1
+
+// StartCluster returns once every node knows the whole Cluster. They call a peer dead after one second.
+func StartCluster(t testing.TB, setup Setup) *Cluster {
+	t.Helper()
+	var nodes []Node
+	for i := range 6 {
+		busPort := FreePort(t)
+		config := []string{"cluster-enabled yes", "cluster-port " + busPort, "cluster-node-timeout 1000", "cluster-replica-validity-factor 0"}
+		if setup.TLS != nil {
+			config = append(config, "tls-cluster yes")
+		}
+		node := setup.startServer(t, config...)
+		node.Do("CLUSTER", "SET-CONFIG-EPOCH", strconv.Itoa(i+1))
+		if i < 3 {
+			node.Do("CLUSTER", "ADDSLOTSRANGE", strconv.Itoa(i*slotsPerPrimary), strconv.Itoa(min((i+1)*slotsPerPrimary, 16384)-1))
+		}
+		for _, peer := range nodes {
+			peer.Do("CLUSTER", "MEET", "127.0.0.1", node.publicPort, busPort)
+		}
+		nodes = append(nodes, node)
+	}
+	c := &Cluster{Primaries: nodes[:3], Replicas: nodes[3:]}
+	for i, replica := range c.Replicas {
+		Await(t, "the replica follows its primary", func() bool {
+			_, err := replica.Try("CLUSTER", "REPLICATE", c.Primaries[i].Do("CLUSTER", "MYID"))
+			return err == nil
+		})
+	}
+	for _, primary := range c.Primaries {
+		awaitReplicas(t, primary, 1)
+	}
+	for _, node := range nodes {
+		Await(t, "the Cluster is whole", func() bool {
+			return strings.Contains(node.Do("CLUSTER", "INFO"), "cluster_state:ok") && strings.Count(node.Do("CLUSTER", "NODES"), "slave") == 3
+		})
+	}
+	return c
+}
+
+// Shard returns the index of the primary, and of its replica, that held key at the start.
+func (c *Cluster) Shard(key string) int {
+	return int(c.Replicas[0].Int("CLUSTER", "KEYSLOT", key)) / slotsPerPrimary
+}

@@ -1,0 +1,52 @@
+-- Replies: status, first, last, sign, counter found, evidence, skipped, replication id.
+
+local count, at_least, start, limit = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), tonumber(ARGV[4])
+local floor, expire_at = tonumber(ARGV[5]), tonumber(ARGV[6])
+local refuse, fixed_skip, lease_size, width = ARGV[7] == 'true', tonumber(ARGV[8]), tonumber(ARGV[9]), tonumber(ARGV[10])
+
+local function default_skip(evidence)
+  local ceiling = limit
+  if width > 0 then
+    ceiling = 10 ^ width - 1
+    while ceiling <= evidence do ceiling = ceiling * 10 + 9 end
+  end
+  local wanted = math.max(math.floor((math.min(ceiling, limit) - evidence) / 100), 10 * math.max(lease_size, count))
+  return math.max(0, math.min(wanted, math.floor((limit - evidence) / 2)))
+end
+
+local s, fault = read()
+if not s then return {'bad', fault} end
+
+-- An expiry in the past deletes the key, which would then grant the same range forever.
+local now = now_ms()
+if expire_at ~= 0 and expire_at <= now then return {'expired'} end
+local keep = expire_at == 0 or s.keep
+expire_at = keep and 0 or latest_expiry(expire_at, now)
+
+local sign, evidence = sign_of_loss(s, floor), math.max(s.counter, s.top, floor)
+local function reply(status, first, last, skipped)
+  return {status, int(first), int(last), not s.refused and sign or '', int(s.counter), int(evidence), int(skipped), s.replid}
+end
+
+if s.refused or sign and refuse then
+  -- Every refused process leaves its floor in top, for the operator to read.
+  redis.call('HSET', guard, 'version', VERSION, 'refused', s.refused or sign, 'top', int(evidence))
+  expire_both(expire_at)
+  return reply('refused', 0, 0, 0)
+end
+
+local taken, skipped = s.counter, 0
+if sign then
+  skipped = math.min(fixed_skip > 0 and fixed_skip or default_skip(evidence), MAX_SERIAL - evidence)
+  taken = evidence + skipped
+end
+taken = math.max(taken, start - 1)
+local granted = math.min(count, limit - taken)
+if granted < at_least then granted = 0 end
+
+if granted > 0 or sign then
+  raise(s, taken + granted, 'limit', int(limit))
+  if keep and not s.keep then redis.call('HSET', guard, 'keep', '1') end
+  expire_both(expire_at)
+end
+return reply(granted > 0 and 'ok' or 'exhausted', taken + 1, taken + granted, skipped)

@@ -1,0 +1,159 @@
+package allocator_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/seqlease/seqlease/allocator"
+	_ "github.com/seqlease/seqlease/internal/seeded"
+	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/rules"
+)
+
+// process is one allocator of a simulation, with its kept handles.
+type process struct {
+	*allocator.Allocator
+	handles map[string]*allocator.Sequence
+	highest map[string]int64 // by the text before the serial
+}
+
+type simulation struct {
+	net       network
+	spec      rules.Spec
+	processes [3]*process
+	issued    ledger
+	closed    []allocator.Usage
+}
+
+func (s *simulation) start(t *rapid.T, i int) {
+	spec := s.spec
+	spec.Lease = rapid.SampledFrom([]rules.Lease{{}, {Size: 1}, {Size: 7}, {Size: 3000}, {Min: 500}}).Draw(t, "lease")
+	a, err := allocator.New(&s.net, map[string]rules.Spec{"r": spec}, allocator.Options{
+		MaxKeys: rapid.IntRange(1, 6).Draw(t, "max keys"), MaxWait: time.Second, Logger: slog.New(slog.DiscardHandler),
+	})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = a.Close(context.Background()) })
+	p := &process{Allocator: a, handles: map[string]*allocator.Sequence{}, highest: map[string]int64{}}
+	for _, value := range []string{"A", "B", "C"} {
+		p.handles[value], err = a.Sequence(context.Background(), "r", site(value))
+		require.NoError(t, err)
+	}
+	if s.processes[i] = p; spec.Ordered && i > 0 {
+		p.highest = s.processes[0].highest
+	}
+}
+
+func (s *simulation) stop(t *rapid.T, i int) {
+	// A lease slower than Close's patience is abandoned; the audit still has to add up.
+	if err := s.processes[i].Close(context.Background()); err != nil {
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+	}
+	s.closed = append(s.closed, s.processes[i].Stats().Usage)
+}
+
+// draw runs a few callers at once. Each one's serials must rise, from above all that came before.
+func (s *simulation) draw(t *rapid.T) {
+	p := s.processes[rapid.IntRange(0, 2).Draw(t, "process")]
+	seq := p.handles[rapid.SampledFrom([]string{"A", "A", "B", "C"}).Draw(t, "site")]
+	got := make([][]rules.Number, rapid.IntRange(1, 3).Draw(t, "callers"))
+	errs := make([]error, len(got))
+	var callers sync.WaitGroup
+	for i := range got {
+		count, batch := rapid.SampledFrom([]int{1, 2, 12, 40, 400}).Draw(t, "count"), rapid.Bool().Draw(t, "batch")
+		callers.Go(func() {
+			if batch {
+				var b rules.Batch
+				b, errs[i] = seq.TakeN(context.Background(), count)
+				got[i] = slices.Collect(b.All())
+			}
+			for !batch && len(got[i]) < count && errs[i] == nil {
+				var n rules.Number
+				if n, errs[i] = seq.Take(context.Background()); errs[i] == nil {
+					got[i] = append(got[i], n)
+				}
+			}
+		})
+	}
+	callers.Wait()
+
+	before := maps.Clone(p.highest)
+	for i, numbers := range got {
+		if errs[i] != nil && !errors.Is(errs[i], allocator.ErrUnavailable) {
+			t.Fatal(errs[i])
+		}
+		own := maps.Clone(before)
+		for _, n := range numbers {
+			text := n.String()
+			s.issued.add(t, text)
+			counter := text[:len(text)-9]
+			if n.Serial() <= own[counter] {
+				t.Fatalf("%s came after serial %d", text, own[counter])
+			}
+			own[counter], p.highest[counter] = n.Serial(), max(p.highest[counter], n.Serial())
+		}
+	}
+}
+
+func TestEverySerialIsUniqueInOrderAndAccountedFor(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rapid.SyncTest(t, func(t *rapid.T) {
+			s := &simulation{spec: rules.Spec{
+				Pattern: "{var:site}{date:yyMMddHH}{serial:9}", Reset: rules.Hourly, Zone: "UTC", Ordered: rapid.IntRange(0, 5).Draw(t, "ordered") == 5,
+			}}
+			for i := range s.processes {
+				s.start(t, i)
+			}
+			for range 25 {
+				switch rapid.IntRange(0, 9).Draw(t, "step") {
+				case 6:
+					s.net.set(rapid.SampledFrom([]faults{{}, {delay: time.Millisecond}, {delay: 2 * time.Second}, {fail: errDown}, {loseReply: true}}).Draw(t, "faults"))
+				case 7:
+					toBoundary := time.Until(time.Now().Truncate(time.Hour).Add(time.Hour))
+					time.Sleep(toBoundary - rapid.SampledFrom([]time.Duration{0, time.Millisecond, 3 * time.Second}).Draw(t, "short of the hour"))
+				case 8:
+					i := rapid.IntRange(0, 2).Draw(t, "restart")
+					s.stop(t, i)
+					s.start(t, i)
+				default:
+					s.draw(t)
+				}
+			}
+			for i := range s.processes {
+				s.stop(t, i)
+			}
+			synctest.Wait()
+			s.audit(t)
+		})
+	})
+}
+
+// audit holds the allocators' books against the counters themselves.
+func (s *simulation) audit(t *rapid.T) {
+	var issued, wasted, counted int64
+	for _, usage := range s.closed {
+		requireBalanced(t, usage)
+		require.Zero(t, usage.Stock+usage.PastStock)
+		issued, wasted = issued+usage.Issued, wasted+usage.Wasted
+	}
+	keys := map[string]bool{}
+	for _, req := range s.net.seen() {
+		keys[req.Key] = true
+	}
+	for key := range keys {
+		next, err := s.net.Memory.Lease(context.Background(), leaser.Request{Key: key, Count: 1})
+		require.NoError(t, err)
+		counted += next.First - 1
+	}
+	require.EqualValues(t, len(s.issued.seen), issued)
+	require.Equal(t, counted, issued+wasted+s.net.burnt)
+}

@@ -101,8 +101,19 @@ func StartSentinel(t testing.TB, setup Setup) *Sentinel {
 }
 
 // Primary returns the server that the last sentinel names.
-func (s *Sentinel) Primary() Node {
-	hostPort := s.Sentinels[len(s.Sentinels)-1].Do("SENTINEL", "get-master-addr-by-name", Master)
+func (s *Sentinel) Primary() Node { return s.namedBy(s.Sentinels[len(s.Sentinels)-1]) }
+
+// AwaitFailover waits until every sentinel names a primary other than old, and returns it.
+func (s *Sentinel) AwaitFailover(t testing.TB, old Node) Node {
+	t.Helper()
+	for _, sentinel := range s.Sentinels {
+		Await(t, "the sentinels name a new primary", func() bool { return s.namedBy(sentinel) != old })
+	}
+	return s.Primary()
+}
+
+func (s *Sentinel) namedBy(sentinel Node) Node {
+	hostPort := sentinel.Do("SENTINEL", "get-master-addr-by-name", Master)
 	for _, server := range s.Servers {
 		if strings.HasSuffix(hostPort, "\n"+server.publicPort) {
 			return server
@@ -125,6 +136,8 @@ func StartCluster(t testing.TB, setup Setup) *Cluster {
 	for i := range 6 {
 		busPort := FreePort(t)
 		config := []string{"cluster-enabled yes", "cluster-port " + busPort, "cluster-node-timeout 1000", "cluster-replica-validity-factor 0"}
+		// A Cluster does not replicate PUBLISH, so awaitReplicas has only the primary's pings to go by.
+		config = append(config, "repl-ping-replica-period 1")
 		if setup.TLS != nil {
 			config = append(config, "tls-cluster yes")
 		}

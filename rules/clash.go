@@ -8,9 +8,6 @@ const searchBudget = 100_000
 // findClash looks for a text that both rules print. If the budget runs out it
 // reports a clash with no example, since a doubt must not pass as safe.
 func findClash(a, b *Rule) (example string, clash bool) {
-	if a.outline.differs(b.outline) {
-		return "", false
-	}
 	s := search{budget: searchBudget, varChars: []rune("A")}
 	if a.parts.has(luhn, mod97) || b.parts.has(luhn, mod97) {
 		s.varChars = []rune("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-") // every value a check gives a character

@@ -27,7 +27,7 @@ func (e *OverlapError) Error() string {
 	}
 	switch {
 	case e.Rule.sharesCounters(e.Other):
-		fix = fmt.Sprintf("a longer retain would restart counters that have expired, so use retain: %s", e.Other.spec.Retain)
+		fix = fmt.Sprintf("the longer retain would restart counters that have expired, so use retain: %s", e.Other.spec.Retain)
 	case sameLayout(e.Rule.parts, e.Other.parts):
 		fix = "keep the same reset, year_start and key, or " + fix
 	}
@@ -37,12 +37,25 @@ func (e *OverlapError) Error() string {
 // Unwrap returns [ErrInvalidRule].
 func (e *OverlapError) Unwrap() error { return ErrInvalidRule }
 
-// CheckEdit returns an [*OverlapError] if r, replacing old, could print a number that old printed.
-func (r *Rule) CheckEdit(old *Rule) error {
-	if r.spec.AllowOverlap || r.sharesCounters(old) && r.spec.Retain <= old.spec.Retain {
+// CheckBeside returns an [*OverlapError] if r and other can print the same
+// number. AllowOverlap on either waives the check. If other has r's id, it
+// counts as a version that r replaces, and only r can waive the check.
+func (r *Rule) CheckBeside(other *Rule) error {
+	replaces := r.id == other.id
+	switch {
+	case r.spec.AllowOverlap, other.spec.AllowOverlap && !replaces:
+		return nil
+	case r.serialWidth == 0 || other.serialWidth == 0: // never issued from
+		return nil
+	case r.outline.differs(other.outline):
+		return nil
+	case r.sharesCounters(other) && (r.spec.Retain == other.spec.Retain || replaces && r.spec.Retain < other.spec.Retain):
 		return nil
 	}
-	return overlap(r, old)
+	if example, clash := findClash(r, other); clash {
+		return &OverlapError{Rule: r, Other: other, Example: example}
+	}
+	return nil
 }
 
 // sharesCounters reports whether equal texts of the two rules always come from one counter.
@@ -55,17 +68,6 @@ func sameLayout(a, b parts) bool {
 	return slices.EqualFunc(a, b, func(p, q part) bool {
 		return p.kind == q.kind && p.width == q.width && (p.kind == variable || p.text == q.text)
 	})
-}
-
-func overlap(r, other *Rule) error {
-	// A pattern with no serial is never issued from.
-	if r.serialWidth == 0 || other.serialWidth == 0 {
-		return nil
-	}
-	if example, clash := findClash(r, other); clash {
-		return &OverlapError{Rule: r, Other: other, Example: example}
-	}
-	return nil
 }
 
 // Set holds rules that a newcomer must not overlap. The zero value is empty.
@@ -94,12 +96,8 @@ func (s *Set) Add(r *Rule) {
 	}
 }
 
-// Check returns an [*OverlapError] if r and a rule in the set can print the
-// same number from different counters. AllowOverlap on either waives the pair.
+// Check is [Rule.CheckBeside] for every rule in the set.
 func (s *Set) Check(r *Rule) error {
-	if r.spec.AllowOverlap {
-		return nil
-	}
 	opening := r.openingLiteral()
 	groups := [][]*Rule{s.opensWith[opening], s.extends[opening]}
 	for i := range opening {
@@ -107,10 +105,7 @@ func (s *Set) Check(r *Rule) error {
 	}
 	for _, group := range groups {
 		for _, other := range group {
-			if other.spec.AllowOverlap || r.spec.Retain == other.spec.Retain && r.sharesCounters(other) {
-				continue
-			}
-			if err := overlap(r, other); err != nil {
+			if err := r.CheckBeside(other); err != nil {
 				return err
 			}
 		}

@@ -63,7 +63,7 @@ func TestEdits(t *testing.T) {
 		{Pattern: "SO{fy:yy}{date:MMdd}{serial:7}", YearStart: 4, Key: "new"},
 		{Pattern: pattern, YearStart: 4, Key: "new", AllowOverlap: true},
 	} {
-		assert.NoError(t, compile(t, safe).CheckEdit(old))
+		assert.NoError(t, compile(t, safe).CheckBeside(old))
 	}
 	for _, unsafe := range []rules.Spec{
 		{Pattern: pattern, YearStart: 4, Reset: rules.Monthly, Retain: days(7)},
@@ -73,7 +73,7 @@ func TestEdits(t *testing.T) {
 		{Pattern: "SO{fy:yy}{date:MMdd}{serial:3}{random:3}", YearStart: 4},
 	} {
 		var overlap *rules.OverlapError
-		require.ErrorAs(t, compile(t, unsafe).CheckEdit(old), &overlap, "%+v", unsafe)
+		require.ErrorAs(t, compile(t, unsafe).CheckBeside(old), &overlap, "%+v", unsafe)
 		_, err := old.Parse(overlap.Example)
 		assert.NoError(t, err)
 	}

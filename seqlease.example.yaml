@@ -1,0 +1,40 @@
+# Copy this file to seqlease.yaml. Every value outside "rules" is the default.
+redis:
+  url: redis://127.0.0.1:6379/0 # or rediss://; SEQLEASE_REDIS_URL overrides it
+  # sentinel: {master: mymaster, addrs: ["127.0.0.1:26379"]}
+  # cluster: true
+  # tls: {ca_file: ca.pem}
+  timeout: 2s
+  key_prefix: "seqlease:n:"
+  rules_key: "seqlease:rules"
+  wait_replicas: 0
+
+lease: {min: 10, max: 16777216, horizon: 30s} # or {size: 1000}, fixed
+on_loss: skip # or refuse
+# loss_skip: 100000
+# zone: Asia/Shanghai # default: the host's
+max_keys: 10000
+max_wait: 5s
+exact_clock: false
+rules_refresh: 5s
+
+rules:
+  order:
+    pattern: "SO{date:yyyyMMdd}{serial:6}"
+  payable:
+    pattern: "YF{date:yyyyMMdd}{serial:7}{random:3}"
+    length: 20
+  invoice:
+    pattern: "INV/{fy:yy}-{fyend:yy}/{serial:5}"
+    year_start: 4
+    ordered: true
+    on_loss: refuse
+  zone:
+    pattern: "WZ-{var:site}-{serial:4}"
+  receipt:
+    pattern: "R{date:yyMMdd}-{serial:4}"
+    day_start: "04:00"
+    reset: day
+    retain: 30d
+  payment:
+    pattern: "9{date:yyMM}{serial:8}{check:mod97}"

@@ -58,7 +58,8 @@ func TestRefusedHandles(t *testing.T) {
 
 func TestEvictionBoundsKeysAndSparesABusyOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := open(t, &network{}, rules.Spec{Pattern: perSite}, allocator.Options{MaxKeys: 20})
+		net := &network{}
+		a := open(t, net, rules.Spec{Pattern: perSite}, allocator.Options{MaxKeys: 20})
 		busy, idle := handle(t, a, site("busy")), handle(t, a, site("idle"))
 		take(t, idle, 1)
 		for i := range 500 {
@@ -69,6 +70,7 @@ func TestEvictionBoundsKeysAndSparesABusyOne(t *testing.T) {
 		}
 		assert.EqualValues(t, 11, take(t, idle, 1).Serial(), "an evicted handle finds its key again")
 		synctest.Wait()
+		assert.EqualValues(t, 10, net.seen()[len(net.seen())-1].Floor, "and still knows its floor")
 		requireBalanced(t, a.Stats().Usage)
 	})
 }

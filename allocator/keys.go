@@ -45,14 +45,18 @@ func (t *keyTable) bufferFor(s *Sequence, rule *rules.Rule, counter rules.Counte
 		return old, nil
 	}
 	b := &buffer{series: s.series, counter: counter, terms: terms, vars: s.vars, rule: rule, lease: rule.Effective().Lease}
-	if found {
-		// The rule was edited. What the old buffer knew of the counter still holds.
+	if !found {
+		t.evictLocked()
+		if last := s.route.Load(); last != nil && last.buffer.counter.Key == counter.Key {
+			old = last.buffer
+		}
+	}
+	if old != nil {
+		// The rule was edited, or a kept handle outlived an eviction. What the old buffer knew still holds.
 		old.mu.Lock()
 		old.endLocked(errRetired)
 		b.floor, b.meter = old.floor, old.meter
 		old.mu.Unlock()
-	} else {
-		t.evictLocked()
 	}
 	t.buffers.Add(key, b)
 	return b, nil

@@ -210,6 +210,17 @@ func TestRejectionFailsAtOnce(t *testing.T) {
 		net.set(faults{})
 		take(t, seq, 1)
 		assert.Zero(t, time.Since(began))
+
+		net.set(faults{fail: leaser.ErrRejected})
+		for range 1000 {
+			_, err = seq.TakeN(t.Context(), 50)
+			require.ErrorIs(t, err, leaser.ErrRejected)
+		}
+		assert.Less(t, len(net.seen()), 10, "a rejection that lasts is not tried by every call")
+		net.set(faults{})
+		time.Sleep(time.Second)
+		_, err = seq.TakeN(t.Context(), 50)
+		assert.NoError(t, err)
 	})
 }
 

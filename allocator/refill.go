@@ -25,6 +25,15 @@ type refillState struct {
 	retryAt        time.Time
 }
 
+// standingRejection returns an error that keeps coming back and fails callers
+// at once. Each try may burn a serial, so callers share one answer for a while.
+func (r *refillState) standingRejection(now time.Time) error {
+	if r.doubts > 1 && now.Before(r.retryAt) && !errors.Is(r.lastErr, ErrUnavailable) {
+		return r.lastErr
+	}
+	return nil
+}
+
 // startRefillLocked starts the buffer's goroutine if a lease is due. A failed
 // lease that nobody waits for is retried by a later call, so an idle key has no timer.
 func (b *buffer) startRefillLocked(now time.Time) {
@@ -175,6 +184,7 @@ func (b *buffer) failed(req leaser.Request, err error) {
 			b.failWaitersLocked(min(queued, 1), err)
 		}
 	case errors.Is(err, ErrExhausted), errors.Is(err, ErrPeriodExpired), errors.Is(err, ErrCounterLost), errors.Is(err, leaser.ErrBadCounter):
+		b.refill.doubts = 0
 		b.failWaitersLocked(queued, err)
 	default:
 		b.refill.doubts++

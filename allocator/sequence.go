@@ -102,7 +102,7 @@ type order struct {
 // draw is the slow path. It checks the rule and the clock, then takes serials under the buffer's lock.
 func (s *Sequence) draw(ctx context.Context, o order) (*rules.Stamp, int64, error) {
 	o.handle = s
-	for {
+	for reuse := true; ; reuse = false {
 		rule, err := s.series.rule(ctx)
 		if err != nil {
 			return nil, 0, err
@@ -110,7 +110,7 @@ func (s *Sequence) draw(ctx context.Context, o order) (*rules.Stamp, int64, erro
 		if o.now = s.series.allocator.now(); o.dated {
 			o.route, err = s.routeAt(rule, o.at, o.now)
 		} else {
-			o.route, err = s.routeNow(rule, o.now)
+			o.route, err = s.routeNow(rule, o.now, reuse)
 		}
 		if err != nil {
 			return nil, 0, err
@@ -119,16 +119,17 @@ func (s *Sequence) draw(ctx context.Context, o order) (*rules.Stamp, int64, erro
 		if !errors.Is(err, errRetired) {
 			return o.stamp, first, err
 		}
-		s.route.CompareAndSwap(o.route, nil)
 	}
 }
 
-func (s *Sequence) routeNow(rule *rules.Rule, now time.Time) (*route, error) {
-	if r := s.route.Load(); r != nil && r.rule == rule && r.stamp.Covers(now) {
+func (s *Sequence) routeNow(rule *rules.Rule, now time.Time, reuse bool) (*route, error) {
+	if r := s.route.Load(); reuse && r != nil && r.rule == rule && r.stamp.Covers(now) {
 		return r, nil
 	}
 	r, err := s.routeAt(rule, now, now)
-	s.route.Store(r)
+	if err == nil {
+		s.route.Store(r)
+	}
 	return r, err
 }
 

@@ -35,6 +35,10 @@ func (b *buffer) waitAndUnlock(ctx context.Context, o *order) (int64, error) {
 		defer b.mu.Unlock()
 		return 0, b.gaveUpLocked(ctx)
 	}
+	if err := b.refill.standingRejection(o.now); err != nil {
+		b.mu.Unlock()
+		return 0, err
+	}
 	w := a.waiters.Get().(*waiter)
 	defer a.waiters.Put(w)
 	w.count, w.covered = o.count, false

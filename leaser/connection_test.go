@@ -123,6 +123,28 @@ func TestShortfallRepeatsTheWaitNotTheLease(t *testing.T) {
 	assert.Zero(t, grant, "an unconfirmed range is dropped")
 }
 
+func TestDeniedWaitBurnsNothing(t *testing.T) {
+	server := redistest.Start(t, "user app on >pw ~* +@all -wait")
+	l := connect(t, leaser.RedisOptions{Connection: leaser.Connection{URL: "redis://app:pw@" + server.Addr}, WaitReplicas: 1})
+	_, err := l.Lease(t.Context(), one)
+	require.ErrorIs(t, err, leaser.ErrRejected)
+	assert.Zero(t, server.Int("DBSIZE"))
+}
+
+func TestSentinelIsAskedAgainThoughNothingFailed(t *testing.T) {
+	t.Parallel()
+	group, successor := redistest.StartSentinel(t, redistest.Setup{}), redistest.Start(t)
+	l := connect(t, leaser.RedisOptions{Connection: leaser.Connection{SentinelMaster: redistest.Master, SentinelAddrs: group.Addrs[:1]}})
+	lease(t, l, one)
+	// The old primary stays up and takes writes, as one does that restarts after a failover.
+	group.Sentinels[0].Do("SENTINEL", "REMOVE", redistest.Master)
+	group.Sentinels[0].Do("SENTINEL", "MONITOR", redistest.Master, "127.0.0.1", successor.Port, "1")
+	redistest.Await(t, "leases move to the successor", func() bool {
+		lease(t, l, one)
+		return successor.Int("EXISTS", "k") == 1
+	})
+}
+
 // leaseEventually retries as an allocator does.
 func leaseEventually(t *testing.T, l leaser.Leaser, req leaser.Request) (grant leaser.Grant) {
 	t.Helper()

@@ -78,6 +78,25 @@ func TestSkipPastTheLimitIsRemembered(t *testing.T) {
 	assert.ErrorIs(t, err, leaser.ErrExhausted)
 }
 
+func TestRulesOfDifferentWidthsShareOneSkip(t *testing.T) {
+	server, l := startRedis(t)
+	for key, used := range map[string]int64{"narrow rule is full": 50_000, "narrow rule has room": 100} {
+		narrow, wide := leaser.Request{Key: key, Count: 10, Limit: 9999}, leaser.Request{Key: key, Count: used, Limit: 99_999_999}
+		lease(t, l, wide)
+		server.Do("HSET", "{"+key+"}:guard", "replid", "another")
+		_, err := l.Lease(t.Context(), narrow)
+		require.ErrorIs(t, err, leaser.ErrExhausted)
+		assert.Greater(t, lease(t, l, wide).First, int64(999_000), key)
+	}
+}
+
+func TestRefusedBatchKeepsTheEvidenceAndSkipsNothing(t *testing.T) {
+	_, l := startRedis(t)
+	_, err := l.Lease(t.Context(), leaser.Request{Key: "k", Count: 20_000, AtLeast: 20_000, Floor: 10, Limit: 9999})
+	require.ErrorIs(t, err, leaser.ErrExhausted)
+	assert.EqualValues(t, 10+100+1, lease(t, l, leaser.Request{Key: "k", Count: 10, Limit: 9999}).First)
+}
+
 func TestRefuseStopsEveryoneUntilAdvance(t *testing.T) {
 	server, l := startRedis(t)
 	ctx := t.Context()

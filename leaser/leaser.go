@@ -76,7 +76,7 @@ type LossPolicy struct {
 	// Skip is how many serials to jump. Zero means 1% of what is left or ten
 	// leases, whichever is more, but at most half of what is left.
 	Skip int64
-	// LeaseSize is the caller's usual lease, when Count is smaller than that.
+	// LeaseSize is the caller's usual lease. Zero means Count.
 	LeaseSize int64
 	// Width is the digits that a serial fills before it widens. The 1% is of
 	// what is left in the current width. Zero means that serials do not widen.
@@ -119,6 +119,9 @@ func checkKey(key string) error {
 func (r Request) complete() (Request, error) {
 	if r.Limit == 0 {
 		r.Limit = maxSerial
+	}
+	if r.OnLoss.LeaseSize <= 0 {
+		r.OnLoss.LeaseSize = r.Count
 	}
 	r.AtLeast, r.Start, r.Floor = max(r.AtLeast, 1), max(r.Start, 1), max(r.Floor, 0)
 	if r.Count < r.AtLeast || r.Limit < r.Start || r.OnLoss.Skip < 0 ||

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -35,6 +36,7 @@ type Redis struct {
 	waitReplicas int
 	logger       *slog.Logger
 	warnBlind    sync.Once
+	mayWait      atomic.Bool // the server has accepted a WAIT
 }
 
 // NewRedis checks the options. It connects on first use; call [Redis.Ping] to fail early.
@@ -61,6 +63,13 @@ func (r *Redis) Lease(ctx context.Context, req Request) (Grant, error) {
 	}
 	var answer reply
 	err = r.client.Do(ctx, req.Key, func(conn *redisconn.Conn) (err error) {
+		// Were WAIT denied, each lease would cut a range only to drop it.
+		if r.waitReplicas > 0 && !r.mayWait.Load() {
+			if _, err := conn.Do(ctx, "WAIT", "0", "1"); err != nil {
+				return err
+			}
+			r.mayWait.Store(true)
+		}
 		answer, err = run(ctx, conn, leaseScript, req.Key,
 			itoa(req.Count), itoa(req.AtLeast), itoa(req.Start), itoa(req.Limit), itoa(req.Floor), itoa(expireAt),
 			strconv.FormatBool(req.OnLoss.Refuse), itoa(req.OnLoss.Skip), itoa(req.OnLoss.LeaseSize), strconv.Itoa(min(req.OnLoss.Width, 15)))

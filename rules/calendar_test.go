@@ -78,6 +78,8 @@ func TestParseTime(t *testing.T) {
 	}
 	_, err := rule.ParseTime("01/02/2026")
 	assert.ErrorIs(t, err, rules.ErrInvalidTime)
-	_, err = rule.Stamp(time.Time{})
-	assert.ErrorIs(t, err, rules.ErrInvalidTime)
+	for _, at := range []time.Time{{}, time.Unix(1<<63-62135596801, 0), time.Unix(1<<35, 0)} {
+		_, err = rule.Stamp(at)
+		assert.ErrorIs(t, err, rules.ErrInvalidTime)
+	}
 }

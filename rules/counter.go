@@ -80,8 +80,7 @@ func (r *Rule) counterAt(m moment, vars []Var) Counter {
 	counter.ExpireAt = next.Add(time.Duration(r.spec.Retain) + expirySlack)
 	if r.spec.Reset == Hourly {
 		top := m.wall.Truncate(time.Hour)
-		counter.Start = later(counter.Start, c.reaches(top))
-		counter.End = earlier(counter.End, c.reaches(top.Add(time.Hour)))
+		counter.Start, counter.End = c.reaches(top), c.reaches(top.Add(time.Hour))
 	}
 	return counter
 }

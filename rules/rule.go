@@ -119,6 +119,9 @@ func (r *Rule) compileReset() error {
 		return fmt.Errorf("reset: %w", err)
 	}
 	s.Reset = cmp.Or(s.Reset, r.finestUnitShown())
+	if s.Reset == Hourly && r.calendar.dayStart%time.Hour != 0 {
+		return errors.New("day_start: it would cut an hour in two; with an hourly reset, start the day on the hour")
+	}
 	if missing := r.unshown(); missing != "" && r.parts.has(serial) {
 		return fmt.Errorf("reset: the serial restarts each %s but the pattern does not show %s, so numbers would repeat; "+
 			"add it, or use a longer reset such as never", s.Reset, missing)

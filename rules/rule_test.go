@@ -102,6 +102,7 @@ func TestRefusedRules(t *testing.T) {
 		"retain: 2d is out of range":                    {Pattern: plain, Retain: rules.Duration(48 * time.Hour)},
 		`zone: "Mars" is not known`:                     {Pattern: plain, Zone: "Mars"},
 		"day_start:":                                    {Pattern: plain, DayStart: "25:00"},
+		"would cut an hour in two":                      {Pattern: "{date:yyMMddHH}{serial:2}", Reset: rules.Hourly, DayStart: "04:30"},
 		"key: a key cannot hold braces":                 {Pattern: plain, Key: "{a}"},
 		"min 9 is above max 3":                          {Pattern: plain, Lease: rules.Lease{Min: 9, Max: 3}},
 		"size is fixed":                                 {Pattern: plain, Lease: rules.Lease{Size: 9, Max: 30}},

@@ -32,9 +32,12 @@ func (r *Rule) Stamp(at time.Time, vars ...Var) (*Stamp, error) {
 	if err := r.checkVars(vars); err != nil {
 		return nil, err
 	}
-	m := r.calendar.momentOf(at)
+	var m moment
+	if seconds := at.Unix(); seconds > 0 && seconds < 1<<36 { // beyond, the calendar's sums could overflow
+		m = r.calendar.momentOf(at)
+	}
 	if y := m.date.Year(); y < firstYear || y > lastYear {
-		return nil, fmt.Errorf("%w: the year %d cannot be numbered; use %d to %d", ErrInvalidTime, y, firstYear, lastYear)
+		return nil, fmt.Errorf("%w: the year %d cannot be numbered; use %d to %d", ErrInvalidTime, at.Year(), firstYear, lastYear)
 	}
 	s := &Stamp{
 		widestPlain: uint64(pow10[r.serialWidth] - 1),

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mna/redisc"
 
@@ -17,6 +18,8 @@ import (
 const (
 	maxRedirects = 5
 	maxAttempts  = 3
+	// How long the sentinels are left alone after they answer, and after they all fail to.
+	trustAnswer, trustSilence = time.Second, 10 * time.Second
 )
 
 // Client is safe for concurrent use and runs nothing in the background.
@@ -28,11 +31,15 @@ type Client struct {
 	locate   func(context.Context) (layout, error)
 	locating chan struct{} // held by the one caller that runs locate
 
-	mu     sync.Mutex // guards the fields below
-	layout layout
-	stale  bool
-	nodes  map[string]*node
-	closed bool
+	// A deposed primary can come back still taking writes, and only the sentinels know.
+	recheck bool
+
+	mu        sync.Mutex // guards the fields below
+	layout    layout
+	stale     bool
+	recheckAt time.Time
+	nodes     map[string]*node
+	closed    bool
 }
 
 // New checks the options. It does not connect.
@@ -49,7 +56,7 @@ func New(o Options) (*Client, error) {
 	case o.Cluster:
 		c.locate, c.stale = clusterLocator(c, append([]string{addr}, o.ClusterAddrs...)), true
 	case o.SentinelMaster != "":
-		c.locate, c.stale = sentinelLocator(c, o), true
+		c.locate, c.stale, c.recheck = sentinelLocator(c, o), true, true
 	case o.Pool != nil:
 		addr = "the given pool"
 		c.layout, c.borrowed, c.nodes[addr] = single(addr), true, newNode(addr, d, o.Pool)
@@ -154,7 +161,7 @@ func (c *Client) markStale() {
 func (c *Client) knownLayout() (known layout, stale bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.layout, c.stale
+	return c.layout, c.stale || c.recheck && time.Now().After(c.recheckAt)
 }
 
 func (c *Client) currentLayout(ctx context.Context) (layout, error) {
@@ -172,14 +179,15 @@ func (c *Client) currentLayout(ctx context.Context) (layout, error) {
 		return known, nil
 	}
 	found, err := c.locate(ctx)
+	trust := trustAnswer
 	if err != nil {
-		if known == nil {
+		if known == nil || ctx.Err() != nil {
 			return nil, err
 		}
-		found = known // the primary may have outlived those who could name it
+		found, trust = known, trustSilence // the primary may have outlived those who could name it
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.layout, c.stale = found, false
+	c.layout, c.stale, c.recheckAt = found, false, time.Now().Add(trust)
 	return found, nil
 }

@@ -4,14 +4,15 @@ local count, at_least, start, limit = tonumber(ARGV[1]), tonumber(ARGV[2]), tonu
 local floor, expire_at = tonumber(ARGV[5]), tonumber(ARGV[6])
 local refuse, fixed_skip, lease_size, width = ARGV[7] == 'true', tonumber(ARGV[8]), tonumber(ARGV[9]), tonumber(ARGV[10])
 
-local function default_skip(evidence)
-  local ceiling = limit
+-- widest is the highest limit of any rule on this key: a narrower rule must skip far enough for all.
+local function default_skip(evidence, widest)
+  local ceiling = widest
   if width > 0 then
     ceiling = 10 ^ width - 1
     while ceiling <= evidence do ceiling = ceiling * 10 + 9 end
   end
-  local wanted = math.max(math.floor((math.min(ceiling, limit) - evidence) / 100), 10 * math.max(lease_size, count))
-  return math.max(0, math.min(wanted, math.floor((limit - evidence) / 2)))
+  local wanted = math.max(math.floor((math.min(ceiling, widest) - evidence) / 100), 10 * lease_size)
+  return math.min(wanted, math.floor((widest - evidence) / 2))
 end
 
 local s, fault = read()
@@ -35,9 +36,16 @@ if s.refused or sign and refuse then
   return reply('refused', 0, 0, 0)
 end
 
-local taken, skipped = s.counter, 0
+if sign and evidence + at_least > limit then
+  -- This request fails whatever the skip. Keep the evidence, and leave the sign for a lease that can act on it.
+  redis.call('HSET', guard, 'version', VERSION, 'last', int(evidence), 'top', int(evidence))
+  expire_both(expire_at)
+  return {'exhausted'}
+end
+
+local taken, skipped, widest = s.counter, 0, math.max(limit, s.limit)
 if sign then
-  skipped = math.min(fixed_skip > 0 and fixed_skip or default_skip(evidence), MAX_SERIAL - evidence)
+  skipped = math.min(fixed_skip > 0 and fixed_skip or default_skip(evidence, widest), MAX_SERIAL - evidence)
   taken = evidence + skipped
 end
 taken = math.max(taken, start - 1)
@@ -45,7 +53,7 @@ local granted = math.min(count, limit - taken)
 if granted < at_least then granted = 0 end
 
 if granted > 0 or sign then
-  raise(s, taken + granted, 'limit', int(limit))
+  raise(s, taken + granted, 'limit', int(widest))
   if keep and not s.keep then redis.call('HSET', guard, 'keep', '1') end
   expire_both(expire_at)
 end

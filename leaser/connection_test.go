@@ -121,6 +121,9 @@ func TestShortfallRepeatsTheWaitNotTheLease(t *testing.T) {
 	grant, err := impatient.Lease(t.Context(), one)
 	require.ErrorIs(t, err, leaser.ErrUnavailable)
 	assert.Zero(t, grant, "an unconfirmed range is dropped")
+
+	_, err = connect(t, leaser.RedisOptions{Connection: leaser.Connection{URL: replica.URL()}, WaitReplicas: 1}).Lease(t.Context(), one)
+	assert.ErrorIs(t, err, leaser.ErrUnavailable, "WAIT on a demoted server is worth a retry")
 }
 
 func TestDeniedWaitBurnsNothing(t *testing.T) {

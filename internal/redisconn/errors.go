@@ -28,7 +28,8 @@ func replyCode(err error) string {
 // answers, is not the primary.
 func lostPrimary(err error) bool {
 	code := replyCode(err)
-	return code == "READONLY" || code == "MASTERDOWN" || code == "UNBLOCKED"
+	return code == "READONLY" || code == "MASTERDOWN" || code == "UNBLOCKED" ||
+		code == "ERR" && strings.Contains(err.Error(), "WAIT cannot be used with replica") // it has no code of its own
 }
 
 func classify(addr string, err error) error {

@@ -45,7 +45,7 @@ end
 local function sign_of_loss(s, floor)
   if s.counter < s.last then return 'the counter is below its guard' end
   if s.counter < floor then return 'the counter is below a serial known to be taken' end
-  if s.replid ~= '' and s.stamped_by ~= '' and s.replid ~= s.stamped_by then return 'the server restarted or failed over' end
+  if s.replid ~= '' and s.stamped_by ~= '' and s.replid ~= s.stamped_by then return 'the server restarted or failed over, or the key moved' end
 end
 
 -- Returns the latest of wanted and the keys' own expiries, in milliseconds; 0 if none is set.

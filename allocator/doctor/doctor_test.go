@@ -1,0 +1,62 @@
+package doctor
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/redistest"
+)
+
+// concerns returns the verdict of each check that is neither ok nor a note.
+func concerns(t *testing.T, redis config.Redis) map[string]Verdict {
+	t.Helper()
+	findings, err := Examine(t.Context(), &config.Config{Redis: redis})
+	require.NoError(t, err)
+	found := map[string]Verdict{}
+	for _, f := range findings {
+		if f.Verdict == Risk || f.Verdict == Unknown {
+			found[f.Check] = f.Verdict
+			assert.NotEmpty(t, f.Fix, f.Check)
+		}
+	}
+	return found
+}
+
+func TestEachSettingIsJudged(t *testing.T) {
+	server := redistest.Start(t, "appendonly yes", "appendfsync always",
+		"user quiet on >pw ~* +@all -@dangerous", "user noscript on >pw ~* +@all -@scripting -wait")
+	redis := config.Redis{URL: server.URL()}
+	assert.Empty(t, concerns(t, redis))
+	assert.Zero(t, server.Int("DBSIZE"), "the scratch key is removed")
+	assert.Equal(t, map[string]Verdict{"failover": Risk}, concerns(t, config.Redis{URL: server.URL(), WaitReplicas: 1}))
+	assert.Equal(t, map[string]Verdict{"stale counter": Risk, "crash": Unknown, "eviction": Unknown, "failover": Unknown},
+		concerns(t, config.Redis{URL: "redis://quiet:pw@" + server.Addr}))
+
+	replica := redistest.Start(t, "replicaof 127.0.0.1 "+server.Port)
+	redistest.Await(t, "the replica is up", func() bool { return replica.Info("master_link_status") == "up" })
+	assert.Empty(t, concerns(t, config.Redis{URL: server.URL(), WaitReplicas: 1}))
+	assert.Equal(t, map[string]Verdict{"scripts": Risk, "failover": Risk}, concerns(t, config.Redis{URL: "redis://noscript:pw@" + server.Addr, WaitReplicas: 1}))
+
+	server.Do("CONFIG", "SET", "appendfsync", "everysec", "maxmemory", "1gb", "maxmemory-policy", "volatile-lru")
+	assert.Equal(t, map[string]Verdict{"crash": Risk, "eviction": Risk, "failover": Risk}, concerns(t, redis))
+}
+
+func TestBrokenAndOverlappingRulesAreRisks(t *testing.T) {
+	server := redistest.Start(t)
+	server.Do("HSET", "seqlease:rules", "broken", "x", "a", "prefix:A,seq:a,seq_len:4", "a1", "prefix:A1,seq:b,seq_len:3", "fine", "prefix:F,seq:f,seq_len:3")
+	findings := storedRules(t.Context(), &config.Config{Redis: config.Redis{URL: server.URL()}})
+	require.Len(t, findings, 3)
+	for i, want := range []string{"can both print A1001", "can both print A1001", `"broken"`} {
+		assert.Equal(t, Risk, findings[i].Verdict)
+		assert.Contains(t, findings[i].Detail, want)
+	}
+}
+
+func TestClockDifference(t *testing.T) {
+	assert.Equal(t, Risk, server{clockAhead: new(-time.Minute)}.clock().Verdict)
+	assert.Equal(t, Unknown, server{}.clock().Verdict)
+}

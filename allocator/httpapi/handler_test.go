@@ -1,0 +1,200 @@
+package httpapi_test
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/allocator/httpapi"
+	"github.com/seqlease/seqlease/rules"
+)
+
+const (
+	asAdmin = "Authorization: Bearer admin"
+	asForm  = "Content-Type: application/x-www-form-urlencoded"
+)
+
+type service struct {
+	t       *testing.T
+	redis   *miniredis.Miniredis
+	handler http.Handler
+}
+
+func serve(t *testing.T, options httpapi.Options) service {
+	server := miniredis.RunT(t)
+	cfg := config.Config{
+		Redis: config.Redis{URL: "redis://" + server.Addr()}, Zone: "UTC", Logger: slog.New(slog.DiscardHandler),
+		Rules: map[string]rules.Spec{
+			"order":          {Pattern: "SO{serial:3}", Lease: rules.Lease{Size: 1000}},
+			"daily":          {Pattern: "D{date:yyyyMMdd}-{var:site}-{serial:2}"},
+			"ERP.WH-ZONE-ID": {Pattern: "Z{var:iVar}-{serial:4}"},
+		},
+	}
+	a, err := cfg.Open(t.Context())
+	require.NoError(t, err)
+	options.Store, err = cfg.NewStore()
+	require.NoError(t, err)
+	t.Cleanup(func() { _, _ = a.Close(context.Background()), options.Store.Close() })
+	return service{t: t, redis: server, handler: httpapi.New(a, options)}
+}
+
+// call sends "METHOD /path" with a body and "Name: value" headers.
+func (s service) call(line, body string, headers ...string) *httptest.ResponseRecorder {
+	method, target, _ := strings.Cut(line, " ")
+	r, w := httptest.NewRequest(method, target, strings.NewReader(body)), httptest.NewRecorder()
+	for _, header := range headers {
+		name, value, _ := strings.Cut(header, ": ")
+		r.Header.Set(name, value)
+	}
+	s.handler.ServeHTTP(w, r)
+	return w
+}
+
+func (s service) ok(line, body string, headers ...string) string {
+	s.t.Helper()
+	w := s.call(line, body, headers...)
+	require.Less(s.t, w.Code, 300, "%s: %s", line, w.Body)
+	if w.Code != http.StatusNoContent {
+		assert.Equal(s.t, "no-store", w.Header().Get("Cache-Control"))
+	}
+	return w.Body.String()
+}
+
+func (s service) fails(status int, code, line, body string, headers ...string) *httptest.ResponseRecorder {
+	s.t.Helper()
+	w := s.call(line, body, headers...)
+	var problem struct {
+		Status       int
+		Code, Detail string
+	}
+	require.NoError(s.t, json.Unmarshal(w.Body.Bytes(), &problem), "%s: %s", line, w.Body)
+	assert.Equal(s.t, "application/problem+json", w.Header().Get("Content-Type"))
+	assert.True(s.t, w.Code == status && problem.Status == status && problem.Code == code && problem.Detail != "", "%s %.80s: %s", line, body, w.Body)
+	return w
+}
+
+func TestNext(t *testing.T) {
+	s := serve(t, httpapi.Options{})
+	assert.JSONEq(t, `{"numbers":["SO001"]}`, s.ok("POST /v1/rules/order/next", ""))
+	assert.JSONEq(t, `{"numbers":["SO002","SO003"]}`, s.ok("POST /v1/rules/order/next", "\uFEFF{\"count\": 2}\r\n"))
+	yesterday := time.Now().UTC().AddDate(0, 0, -1)
+	body := s.ok("POST /v1/rules/daily/next", `{"vars":{"site":"<b>上海"},"at":"`+yesterday.Format(time.DateOnly)+`"}`)
+	assert.JSONEq(t, `{"numbers":["D`+yesterday.Format("20060102")+`-<b>上海-01"]}`, body)
+	assert.NotContains(t, body, "<b>")
+}
+
+func TestRefusedRequestsUseNoNumber(t *testing.T) {
+	s := serve(t, httpapi.Options{})
+	const next = "POST /v1/rules/order/next"
+	for _, body := range []string{`{`, `[]`, `null`, `{"cuont":2}`, `{"count":0}`, `{"count":10001}`, `{"count":"2"}`, `{"count":1.5}`, `{} {}`, "{\"at\":\"\xff\"}", "count=2"} {
+		s.fails(400, "invalid_request", next, body)
+	}
+	s.fails(400, "invalid_request", next+"?count=2", "")
+	s.fails(413, "too_large", next, strings.Repeat(" ", 64<<10)+"{}")
+	s.fails(413, "too_large", "POST /seqno", "seqName=order&x="+strings.Repeat("x", 64<<10), asForm)
+	s.fails(400, "invalid_variable", next, `{"vars":{"site":"SH"}}`)
+	s.fails(400, "invalid_variable", "POST /v1/rules/daily/next", `{"vars":{"site":"a\r\nSet-Cookie:x"}}`)
+	s.fails(400, "invalid_time", next, `{"at":""}`)
+	s.fails(400, "period_expired", "POST /v1/rules/daily/next", `{"vars":{"site":"SH"},"at":"2020-01-01"}`)
+	s.fails(409, "exhausted", next, `{"count":1000}`)
+	s.fails(404, "unknown_rule", "POST /v1/rules/nope/next", "")
+	s.fails(404, "not_found", "GET /v2", "")
+	s.fails(400, "invalid_request", "GET /seqno", "")
+	s.fails(400, "invalid_request", "POST /seqno?seqName=order", "seqName=daily", asForm)
+	s.fails(400, "invalid_variable", "GET /seqno?sysTemNo=ERP&seqName=WH-ZONE-ID", "")
+	assert.Equal(t, "POST", s.fails(405, "method_not_allowed", "HEAD /v1/rules/order/next", "").Header().Get("Allow"))
+	assert.Empty(t, s.ok("HEAD /seqno?seqName=order", ""))
+	assert.Equal(t, "SO001", s.ok("GET /seqno?seqName=order", ""))
+}
+
+func TestSeqnoForExistingClients(t *testing.T) {
+	s := serve(t, httpapi.Options{})
+	const fields = "sysTemNo=ERP&seqName=WH-ZONE-ID&iVar=00"
+	assert.Equal(t, "Z00-0001", s.ok("GET /seqno?"+fields, ""))
+	assert.Equal(t, "Z00-0002", s.ok("POST /seqno?", fields, asForm+"; charset=UTF-8"))
+	assert.Equal(t, "Z00-0003", s.ok("POST /seqno?"+fields, fields, asForm))
+	assert.Equal(t, "SO001", s.ok("POST /seqno?sysTemNo=&seqName=order&iVar=00&_=1", ""))
+	multipart := "--b\r\nContent-Disposition: form-data; name=\"seqName\"\r\n\r\norder\r\n--b--\r\n"
+	assert.Equal(t, "SO002", s.ok("POST /seqno", multipart, "Content-Type: multipart/form-data; boundary=b"))
+}
+
+func TestEditingRules(t *testing.T) {
+	s := serve(t, httpapi.Options{AdminToken: "admin"})
+	const path, first, second = " /v1/rules/%E9%94%80%2F1", `{"pattern":"A{serial:4}","start":7}`, `{"pattern":"B{serial:4}"}`
+	s.fails(404, "unknown_rule", "POST"+path+"/next", "")
+	s.fails(412, "precondition_failed", "PUT"+path, first, asAdmin, "If-Match: *")
+	assert.Equal(t, 201, s.call("PUT"+path, first, asAdmin, "If-None-Match: *").Code)
+	assert.Contains(t, s.ok("POST"+path+"/next", ""), "A0007", "an edit holds at once")
+
+	got := s.call("GET"+path, "")
+	assert.JSONEq(t, first, got.Body.String())
+	ifMatch := "If-Match: " + got.Header().Get("ETag")
+	s.fails(412, "precondition_failed", "PUT"+path, second, asAdmin, "If-None-Match: *")
+	s.fails(409, "overlap", "PUT"+path, `{"pattern":"SO{serial:3}","key":"k"}`, asAdmin)
+	s.fails(409, "conflict", "PUT /v1/rules/order", second, asAdmin)
+	for _, body := range []string{"", `{"pattern":"{x}"}`, `{"pattern":"B{serial:4}","start":0}`} {
+		s.fails(400, "invalid_rule", "PUT"+path, body, asAdmin)
+	}
+	s.fails(400, "invalid_request", "PUT"+path, `{"pattern":"B{serial:4}","retain":30}`, asAdmin)
+	s.ok("PUT"+path, second, asAdmin, ifMatch)
+	s.fails(412, "precondition_failed", "PUT"+path, first, asAdmin, ifMatch)
+	s.fails(412, "precondition_failed", "DELETE"+path, "", asAdmin, ifMatch)
+	assert.Contains(t, s.ok("POST"+path+"/next", ""), "B0001")
+
+	s.ok("DELETE"+path, "", asAdmin)
+	s.fails(404, "unknown_rule", "POST"+path+"/next", "")
+	s.redis.HSet("seqlease:rules", "broken", "nonsense")
+	assert.NotEmpty(t, s.fails(409, "broken_rule", "GET /v1/rules/broken", "").Header().Get("ETag"))
+}
+
+func TestListPreviewAndParse(t *testing.T) {
+	s := serve(t, httpapi.Options{})
+	assert.JSONEq(t, `{"total":2,"next":"ERP.WH-ZONE-ID","rules":[{"id":"ERP.WH-ZONE-ID","source":"file","rule":{"pattern":"Z{var:iVar}-{serial:4}"}}]}`,
+		s.ok("GET /v1/rules?reset=never&limit=1", ""))
+	assert.JSONEq(t, `{"total":0,"rules":[]}`, s.ok("GET /v1/rules?width_above=2&width_below=4&prefix=d", ""))
+	for _, query := range []string{"limit=0", "reset=x", "page=2"} {
+		s.fails(400, "invalid_request", "GET /v1/rules?"+query, "")
+	}
+	assert.JSONEq(t, `{"sample":"D20260331-SH-01","key":"seqlease:n:D20260331-SH-","capacity":99,"reset":"day","next_reset":"2026-04-01T00:00:00Z"}`,
+		s.ok("GET /v1/rules/daily/preview?at=2026-03-31&var=site=SH", ""))
+	assert.JSONEq(t, `{"date":"2026-03-31","time":"2026-03-31T00:00:00Z","vars":{"site":"SH"},"serial":7}`,
+		s.ok("GET /v1/rules/daily/parse?number=D20260331-SH-07", ""))
+	s.fails(400, "invalid_number", "GET /v1/rules/daily/parse?number=x", "")
+	assert.Empty(t, s.redis.Keys())
+}
+
+func TestTokens(t *testing.T) {
+	s := serve(t, httpapi.Options{Token: "draw", AdminToken: "admin", Metrics: http.NotFoundHandler()})
+	for _, line := range []string{"POST /v1/rules/order/next", "GET /seqno?seqName=order", "GET /v1/rules", "GET /metrics", "DELETE /v1/rules/x"} {
+		for _, header := range []string{"X: none", "Authorization: Bearer ", "Authorization: Bearer dra", "Authorization: Basic draw"} {
+			assert.Equal(t, "Bearer", s.fails(401, "unauthorized", line, "", header).Header().Get("WWW-Authenticate"))
+		}
+	}
+	s.fails(403, "forbidden", "DELETE /v1/rules/x", "", "Authorization: Bearer draw")
+	assert.Equal(t, "SO001", s.ok("GET /seqno?seqName=order", "", "Authorization: bearer draw"))
+	assert.Equal(t, "SO002", s.ok("GET /seqno?seqName=order", "", asAdmin))
+	assert.Equal(t, "ok", s.ok("GET /healthz", ""))
+	serve(t, httpapi.Options{}).fails(403, "forbidden", "PUT /v1/rules/x", "{}", "Authorization: Bearer ")
+}
+
+func TestReadyWhileThereIsStock(t *testing.T) {
+	s := serve(t, httpapi.Options{})
+	s.ok("GET /readyz", "")
+	s.ok("POST /v1/rules/order/next", "")
+	s.redis.Close()
+	s.ok("GET /readyz", "")
+	s.ok("POST /v1/rules/order/next", `{"count":998}`)
+	assert.Equal(t, "1", s.fails(503, "unavailable", "GET /readyz", "").Header().Get("Retry-After"))
+	s.fails(503, "unavailable", "GET /v1/rules", "")
+	s.ok("GET /healthz", "")
+}

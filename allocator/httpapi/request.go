@@ -1,0 +1,88 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const maxBodyBytes = 64 << 10
+
+// bodyError sorts an error from reading a body that has been capped at maxBodyBytes.
+func bodyError(err error) error {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return &problem{Status: http.StatusRequestEntityTooLarge, Code: "too_large", Detail: "the body is larger than 64 KiB; send less"}
+	}
+	return badRequest("the request cannot be read: %.200s", err)
+}
+
+// readJSON fills into from the body, and leaves it alone if there is none.
+func readJSON[T any](w http.ResponseWriter, r *http.Request, into *T) error {
+	if r.ContentLength == 0 {
+		return nil
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if err != nil {
+		return bodyError(err)
+	}
+	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\uFEFF"))); len(body) == 0 {
+		return nil
+	}
+	// The decoder would turn bad bytes into U+FFFD, and so change a variable.
+	if !utf8.Valid(body) || body[0] != '{' {
+		return badRequest("the body is not a JSON object in UTF-8")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return badRequest("the field %.64q cannot be a JSON %.40s; see the API's schema", wrong.Field, wrong.Value)
+	}
+	if err != nil {
+		return badRequest("the body cannot be read: %.200s", err)
+	}
+	if decoder.InputOffset() != int64(len(body)) {
+		return badRequest("text follows the JSON object; send one object")
+	}
+	return nil
+}
+
+// readQuery refuses any parameter but the named ones, since an ignored one gives a wrong answer silently.
+func readQuery(r *http.Request, names ...string) (url.Values, error) {
+	if r.URL.RawQuery == "" {
+		return nil, nil
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, badRequest("the query cannot be read: %.200s", err)
+	}
+	for name := range query {
+		switch {
+		case len(names) == 0:
+			return nil, badRequest("%.64q is in the query, but this route takes its fields in a JSON body", name)
+		case !slices.Contains(names, name):
+			return nil, badRequest("%.64q is not a parameter here; use %s", name, strings.Join(names, ", "))
+		}
+	}
+	return query, nil
+}
+
+// intParameter leaves into alone if the parameter is absent.
+func intParameter(query url.Values, name string, most int, into *int) error {
+	if !query.Has(name) {
+		return nil
+	}
+	n, err := strconv.Atoi(query.Get(name))
+	if err != nil || n < 1 || n > most {
+		return badRequest("%s must be a whole number from 1 to %d", name, most)
+	}
+	*into = n
+	return nil
+}

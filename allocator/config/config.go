@@ -98,7 +98,7 @@ func Load(path string) (*Config, error) {
 	}
 	c.Redis.URL = cmp.Or(os.Getenv(envURL), c.Redis.URL)
 	c.Redis.Sentinel.Password = cmp.Or(os.Getenv(envSentinelPassword), c.Redis.Sentinel.Password)
-	if err := c.check(); err != nil {
+	if err := c.Validate(); err != nil {
 		source := path
 		if os.Getenv(envURL) != "" {
 			source = strings.TrimPrefix(path+" with "+envURL, " with ")
@@ -108,8 +108,8 @@ func Load(path string) (*Config, error) {
 	return c, nil
 }
 
-// check builds the parts that validate the settings. None of them connects.
-func (c *Config) check() error {
+// Validate checks the settings and the rules without connecting. Load calls it.
+func (c *Config) Validate() error {
 	l, err := c.NewLeaser()
 	if err != nil {
 		return err

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"time"
-
-	"github.com/seqlease/seqlease/allocator/config"
 )
 
 const maxClockDifference = 5 * time.Second
@@ -31,8 +29,8 @@ func (s server) restartSign() Finding {
 }
 
 // hole reports a fault that can take a counter and its guard together, which only the HighWater hook covers.
-func hole(cfg *config.Config, check, cause, fix string) Finding {
-	if cfg.HighWater != nil {
+func hole(hooked bool, check, cause, fix string) Finding {
+	if hooked {
 		return Finding{Check: check, Verdict: Note, Detail: cause + "; the HighWater hook covers that", Fix: fix}
 	}
 	return Finding{
@@ -41,22 +39,22 @@ func hole(cfg *config.Config, check, cause, fix string) Finding {
 	}
 }
 
-func (s server) crash(cfg *config.Config) Finding {
+func (s server) crash(hooked bool) Finding {
 	const check, fix = "crash", "set appendonly yes and appendfsync always"
 	switch aof, fsync := s.facts["aof_enabled"], s.facts["appendfsync"]; {
 	case aof == "0":
-		return hole(cfg, check, "appendonly is off, so a crash forgets any counter made since the last snapshot", fix)
+		return hole(hooked, check, "appendonly is off, so a crash forgets any counter made since the last snapshot", fix)
 	case aof == "" || fsync == "":
 		return Finding{Check: check, Verdict: Unknown, Detail: "the server will not tell its persistence settings", Fix: "ask its operator to " + fix}
 	case fsync != "always":
-		return hole(cfg, check, "appendfsync is "+fsync+", so a crash can forget a counter made moments before", "set appendfsync always")
+		return hole(hooked, check, "appendfsync is "+fsync+", so a crash can forget a counter made moments before", "set appendfsync always")
 	case s.facts["no-appendfsync-on-rewrite"] == "yes":
-		return hole(cfg, check, "nothing is synced during a rewrite, so a crash then can forget a new counter", "set no-appendfsync-on-rewrite no")
+		return hole(hooked, check, "nothing is synced during a rewrite, so a crash then can forget a new counter", "set no-appendfsync-on-rewrite no")
 	}
 	return Finding{Check: check, Verdict: OK, Detail: "survives a crash: appendfsync always puts each lease on disk first"}
 }
 
-func (s server) eviction(cfg *config.Config) Finding {
+func (s server) eviction(hooked bool) Finding {
 	const check, fix = "eviction", "set maxmemory-policy noeviction"
 	switch policy := s.facts["maxmemory_policy"]; {
 	case policy == "":
@@ -66,13 +64,12 @@ func (s server) eviction(cfg *config.Config) Finding {
 	case s.facts["maxmemory"] == "0":
 		return Finding{Check: check, Verdict: Note, Detail: "the policy is " + policy + ", which is harmless only while maxmemory is 0", Fix: fix}
 	default:
-		return hole(cfg, check, "the policy is "+policy+", so a full memory can evict a counter and its guard", fix)
+		return hole(hooked, check, "the policy is "+policy+", so a full memory can evict a counter and its guard", fix)
 	}
 }
 
-func (s server) failover(cfg *config.Config) Finding {
+func (s server) failover(hooked bool, waited int) Finding {
 	const check = "failover"
-	waited := cfg.Redis.WaitReplicas
 	replicas, err := strconv.Atoi(s.facts["connected_slaves"])
 	counts := fmt.Sprintf("wait_replicas is %d and %d replicas are connected", waited, replicas)
 	switch {
@@ -83,7 +80,7 @@ func (s server) failover(cfg *config.Config) Finding {
 	case waited > replicas:
 		return Finding{Check: check, Verdict: Risk, Detail: counts + ", so no lease can finish", Fix: "restore the replicas or lower wait_replicas"}
 	case waited < replicas:
-		return hole(cfg, check, counts+", so one that has never seen a new counter can be promoted", fmt.Sprintf("set wait_replicas: %d", replicas))
+		return hole(hooked, check, counts+", so one that has never seen a new counter can be promoted", fmt.Sprintf("set wait_replicas: %d", replicas))
 	case replicas == 0:
 		return Finding{Check: check, Verdict: OK, Detail: "there is no replica to fail over to; only stock is served while the server is down"}
 	}

@@ -39,30 +39,37 @@ type Finding struct {
 	Fix string `json:"fix,omitempty"`
 }
 
+// Options tells the doctor what the config cannot.
+type Options struct {
+	// HighWater says that every service sets the hook, even if cfg does not.
+	HighWater bool
+}
+
 // Examine checks every primary and the stored rules. It leases from one
 // scratch key, which it removes. An error means that Redis cannot be reached.
-func Examine(ctx context.Context, cfg *config.Config) ([]Finding, error) {
+func Examine(ctx context.Context, cfg *config.Config, options Options) ([]Finding, error) {
 	servers, err := readServers(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
+	hooked := options.HighWater || cfg.HighWater != nil
 	var findings []Finding
 	for _, s := range servers {
-		for _, f := range []Finding{s.connection(), s.restartSign(), s.crash(cfg), s.eviction(cfg), s.failover(cfg), s.clock()} {
+		for _, f := range []Finding{s.connection(), s.restartSign(), s.crash(hooked), s.eviction(hooked), s.failover(hooked, cfg.Redis.WaitReplicas), s.clock()} {
 			f.Server = s.addr
 			findings = append(findings, f)
 		}
 	}
-	findings = append(findings, flush(cfg), scripts(ctx, cfg), zone(cfg))
+	findings = append(findings, flush(hooked), scripts(ctx, cfg), zone(cfg))
 	return append(findings, storedRules(ctx, cfg)...), nil
 }
 
-func flush(cfg *config.Config) Finding {
-	if cfg.HighWater != nil {
+func flush(hooked bool) Finding {
+	if hooked {
 		return Finding{Check: "flush", Verdict: OK, Detail: "survives FLUSHALL, as far as the HighWater hook knows the serials"}
 	}
 	return Finding{
-		Check: "flush", Verdict: Note, Fix: "set the HighWater hook in the service, and deny FLUSHALL to its user",
+		Check: "flush", Verdict: Note, Fix: "set the HighWater hook in the service, or let nobody run FLUSHALL",
 		Detail: "survives DEL of a counter; survives FLUSHALL only if a running process leases first",
 	}
 }

@@ -14,7 +14,7 @@ import (
 // concerns returns the verdict of each check that is neither ok nor a note.
 func concerns(t *testing.T, redis config.Redis) map[string]Verdict {
 	t.Helper()
-	findings, err := Examine(t.Context(), &config.Config{Redis: redis})
+	findings, err := Examine(t.Context(), &config.Config{Redis: redis}, Options{})
 	require.NoError(t, err)
 	found := map[string]Verdict{}
 	for _, f := range findings {

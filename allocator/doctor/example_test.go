@@ -16,7 +16,8 @@ func ExampleExamine() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	findings, err := doctor.Examine(context.Background(), &config.Config{Redis: config.Redis{URL: "redis://" + server.Addr()}})
+	cfg := &config.Config{Redis: config.Redis{URL: "redis://" + server.Addr()}}
+	findings, err := doctor.Examine(context.Background(), cfg, doctor.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/rules/store"
+)
+
+const defaultConfigPath = "seqlease.yaml"
+
+// app holds what every command shares: the global flags and the output streams.
+type app struct {
+	stdout, stderr io.Writer
+	logger         *slog.Logger
+	configPath     string
+	redisURL       string
+	json           bool
+}
+
+func newApp(stdout, stderr io.Writer) *app {
+	return &app{stdout: stdout, stderr: stderr, logger: slog.New(slog.NewTextHandler(stderr, nil))}
+}
+
+type runFunc func(cmd *cobra.Command, args []string) error
+
+// withConfig, withLeaser and withStore turn a command's body into a cobra RunE.
+
+func (a *app) withConfig(body func(*cobra.Command, []string, *config.Config) error) runFunc {
+	return func(cmd *cobra.Command, args []string) error {
+		path := cmp.Or(a.configPath, os.Getenv("SEQLEASE_CONFIG"))
+		if _, err := os.Stat(defaultConfigPath); err == nil && path == "" {
+			path = defaultConfigPath
+		}
+		cfg, err := config.Load(path)
+		if err != nil {
+			return usageError{err}
+		}
+		if cmd.Flags().Changed("redis") {
+			// An empty value, as from an unset shell variable, must not quietly mean another server.
+			if a.redisURL == "" {
+				return usage("--redis is empty; give a URL such as redis://127.0.0.1:6379")
+			}
+			cfg.Redis.URL = a.redisURL
+			if err := cfg.Validate(); err != nil {
+				return usage("--redis: %w", err)
+			}
+		}
+		cfg.Logger = a.logger
+		return body(cmd, args, cfg)
+	}
+}
+
+func (a *app) withLeaser(body func(*cobra.Command, []string, *config.Config, *leaser.Redis) error) runFunc {
+	return a.withConfig(func(cmd *cobra.Command, args []string, cfg *config.Config) error {
+		l, err := cfg.NewLeaser()
+		if err != nil {
+			return err
+		}
+		defer l.Close()
+		return body(cmd, args, cfg, l)
+	})
+}
+
+func (a *app) withStore(body func(*cobra.Command, []string, *config.Config, *store.Store) error) runFunc {
+	return a.withConfig(func(cmd *cobra.Command, args []string, cfg *config.Config) error {
+		s, err := cfg.NewStore()
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return body(cmd, args, cfg, s)
+	})
+}

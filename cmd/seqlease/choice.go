@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/rules"
+	"github.com/seqlease/seqlease/rules/store"
+)
+
+// patternID is the id of the rule that --pattern makes.
+const patternID = "--pattern"
+
+// A choice is the rule, variables and moment that a command is asked about.
+type choice struct {
+	pattern string
+	vars    []string
+	at      string
+}
+
+// offerRule lets cmd take RULE or --pattern, before the given other arguments.
+func (c *choice) offerRule(a *app, cmd *cobra.Command, others ...string) {
+	cmd.Flags().StringVar(&c.pattern, "pattern", "", "use this `PATTERN` in place of RULE")
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if c.pattern == "" && len(args) == len(others)+1 || c.pattern != "" && len(args) == len(others) {
+			return nil
+		}
+		return errors.New(strings.Join(append([]string{"give either RULE or --pattern"}, others...), ", then "))
+	}
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+		_ = a.withConfig(func(_ *cobra.Command, _ []string, cfg *config.Config) error {
+			if len(args) == 0 {
+				ids = slices.Sorted(maps.Keys(cfg.Rules))
+			}
+			return nil
+		})(cmd, args)
+		return ids, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (c *choice) offerBinding(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&c.vars, "var", nil, "a variable, as `name=value`; repeat it for more")
+	cmd.Flags().StringVar(&c.at, "at", "", "number for this `TIME`: 2026-03-31, \"2026-03-31 15:04\" or RFC 3339 (default now)")
+}
+
+// rule reaches Redis only for an id that the config file lacks.
+func (c *choice) rule(ctx context.Context, cfg *config.Config, args []string) (*rules.Rule, error) {
+	if c.pattern != "" {
+		return rules.Compile(patternID, rules.Spec{Pattern: c.pattern}, cfg.Defaults())
+	}
+	if spec, ok := cfg.Rules[args[0]]; ok {
+		return rules.Compile(args[0], spec, cfg.Defaults())
+	}
+	s, err := cfg.NewStore()
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	// A watcher, unlike Get, refuses a stored value that overlaps another.
+	watcher := s.Watch(store.WatchOptions{Logger: cfg.Logger})
+	defer watcher.Close()
+	rule, err := watcher.Rule(ctx, args[0])
+	if err != nil && exitCode(err) == exitUnavailable {
+		err = fmt.Errorf("rule %.128q is not in the config file, and: %w", args[0], err)
+	}
+	return rule, err
+}
+
+func (c *choice) bind(cmd *cobra.Command, rule *rules.Rule) (at time.Time, vars []rules.Var, err error) {
+	for _, pair := range c.vars {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return at, nil, usage("--var %.64q has no value; write name=value", pair)
+		}
+		vars = append(vars, rules.Var{Name: name, Value: value})
+	}
+	if !cmd.Flags().Changed("at") {
+		return time.Now(), vars, nil
+	}
+	at, err = rule.ParseTime(c.at)
+	return at, vars, err
+}

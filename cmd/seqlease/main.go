@@ -1,0 +1,119 @@
+// Command seqlease issues business numbers from Redis, serves them over HTTP,
+// and manages their rules and counters. Run "seqlease help" for the commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/rules"
+)
+
+const (
+	exitRefused     = 1
+	exitUsage       = 2
+	exitUnavailable = 3
+)
+
+// version is set by make dist. Other builds take theirs from the module.
+var version string
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	app := newApp(stdout, stderr)
+	root := app.rootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	understood := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		understood = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "seqlease:", err)
+	if !understood {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	return exitCode(err)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "seqlease",
+		Short: "Issue unique business numbers from ranges leased from Redis",
+		Long: `seqlease issues unique business numbers, such as SO20150520000124, from ranges leased from Redis.
+
+Exit status: 0 done; 1 refused (a full or stopped counter, a conflict, a risk
+found); 2 bad usage, config, rule or input; 3 Redis is unavailable or rejects
+the connection.`,
+		Example: `  seqlease demo
+  seqlease next --pattern 'SO{date:yyyyMMdd}{serial:6}'
+  seqlease serve --config seqlease.yaml`,
+		Version:       buildVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVar(&a.configPath, "config", "", "config `FILE` (default: $SEQLEASE_CONFIG, else ./seqlease.yaml if it exists)")
+	root.PersistentFlags().StringVar(&a.redisURL, "redis", "", "Redis `URL`, in place of $SEQLEASE_REDIS_URL and the file's")
+	root.AddCommand(a.nextCommand(), a.previewCommand(), a.parseCommand(), a.rulesCommand(), a.countersCommand(),
+		a.doctorCommand(), a.serveCommand(), a.demoCommand(), a.tuneCommand())
+	return root
+}
+
+// group returns a command that only holds others, and refuses a misspelt one.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+// A usageError is the user's to fix by changing the command or its config.
+type usageError struct{ error }
+
+func usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func exitCode(err error) int {
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	if errors.Is(err, leaser.ErrUnavailable) || errors.Is(err, leaser.ErrRejected) {
+		return exitUnavailable
+	}
+	for _, input := range []error{
+		rules.ErrUnknownRule, rules.ErrInvalidRule, rules.ErrInvalidVariable, rules.ErrInvalidTime, rules.ErrInvalidNumber,
+		allocator.ErrInvalidCount, leaser.ErrNoCounter,
+	} {
+		if errors.Is(err, input) {
+			return exitUsage
+		}
+	}
+	return exitRefused
+}

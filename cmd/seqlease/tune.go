@@ -1,0 +1,81 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/bench"
+	"github.com/seqlease/seqlease/leaser"
+)
+
+func (a *app) tuneCommand() *cobra.Command {
+	var c choice
+	var svgPath string
+	w := bench.Workload{Progress: a.stderr}
+	cmd := &cobra.Command{
+		Use:   "tune [RULE]",
+		Short: "Try lease sizes under your load, and recommend one",
+		Long: `Run the real allocator over a sweep of fixed lease sizes and the adaptive default, and recommend one.
+It leases from memory with a delay of --rtt, or with --redis from a real server, under keys of its own that it removes.`,
+		Example: "  seqlease tune --rate 50000 --processes 20 --rtt 2ms --outage 15s order --svg tuning.svg",
+		RunE: a.withConfig(func(cmd *cobra.Command, args []string, cfg *config.Config) (err error) {
+			if err := w.Validate(); err != nil {
+				return usage("--%w", err)
+			}
+			if len(args) > 0 || c.pattern != "" {
+				if w.Rule, err = c.rule(cmd.Context(), cfg, args); err != nil {
+					return err
+				}
+			}
+			if a.redisURL == "" {
+				return a.tune(cmd, w, svgPath)
+			}
+			if cmd.Flags().Changed("rtt") {
+				return usage("--rtt cannot stand with --redis, whose round trip is real; keep one")
+			}
+			return withScratch(cmd.Context(), cfg, func(l leaser.Leaser) error {
+				w.Leaser = l
+				return a.tune(cmd, w, svgPath)
+			})
+		}),
+	}
+	c.offerRule(a, cmd)
+	oneRule := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		return oneRule(cmd, args)
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&w.Rate, "rate", 50_000, "numbers a second, over all processes")
+	flags.IntVar(&w.Processes, "processes", 20, "processes that share the counter")
+	flags.DurationVar(&w.RTT, "rtt", 2*time.Millisecond, "round trip to Redis")
+	flags.DurationVar(&w.Outage, "outage", 15*time.Second, "the Redis outage that stock should cover")
+	flags.DurationVar(&w.Trial, "trial", 4*time.Second, "how long to run each lease size")
+	flags.StringVar(&svgPath, "svg", "", "draw the trade-off in this `FILE`")
+	return cmd
+}
+
+func (a *app) tune(cmd *cobra.Command, w bench.Workload, svgPath string) error {
+	if info, err := os.Stat(filepath.Dir(svgPath)); err != nil || !info.IsDir() {
+		return usage("--svg: there is no folder %s; make it first", filepath.Dir(svgPath))
+	}
+	tuning, err := bench.Tune(cmd.Context(), w)
+	if err != nil {
+		return err
+	}
+	if err := tuning.WriteText(a.stdout); err != nil || svgPath == "" {
+		return err
+	}
+	var picture bytes.Buffer
+	if err := tuning.WriteSVG(&picture); err != nil {
+		return err
+	}
+	return os.WriteFile(svgPath, picture.Bytes(), 0o644)
+}

@@ -38,11 +38,14 @@ func luhnDigit(text []byte) uint64 {
 func mod97Digits(text []byte) uint64 {
 	var rest uint64
 	for _, c := range text {
+		if rest >= 1e16 { // dividing only when the next digits would overflow
+			rest %= 97
+		}
 		if value, counts := checkValue(c); value >= 10 {
-			rest = (rest*100 + value) % 97
+			rest = rest*100 + value
 		} else if counts {
-			rest = (rest*10 + value) % 97
+			rest = rest*10 + value
 		}
 	}
-	return 98 - rest*100%97
+	return 98 - rest%97*100%97
 }

@@ -63,19 +63,22 @@ func (s *Stamp) fill(text []byte, serial uint64, gained int) {
 			f.at, f.end = f.at+gained, f.end+gained
 		}
 		if f.kind == random {
-			putDigits(text[f.at:f.end], scramble(s.seed+uint64(f.at)<<56+serial, f.end-f.at))
+			putRandom(text[f.at:f.end], s.seed+uint64(f.at)<<56+serial)
 		} else {
 			putDigits(text[f.at:f.end], checkDigits(f.kind, text[:f.at]))
 		}
 	}
 }
 
-// scramble maps x to width evenly spread digits. Deriving them from the serial
-// keeps a Number small and its text stable.
-func scramble(x uint64, width int) uint64 {
-	high, low := bits.Mul64(x^0x9e3779b97f4a7c15, x*0xd1342543de82ef95)
-	digits, _ := bits.Mul64(high^low, uint64(pow10[width]))
-	return digits
+// putRandom fills field with evenly spread digits that depend on x alone.
+// Deriving them from the serial keeps a Number small and its text stable.
+func putRandom(field []byte, x uint64) {
+	digit, fraction := bits.Mul64(x^0x9e3779b97f4a7c15, x*0xd1342543de82ef95)
+	fraction ^= digit
+	for i := range field {
+		digit, fraction = bits.Mul64(fraction, 10)
+		field[i] = '0' + byte(digit)
+	}
 }
 
 // Batch is a run of numbers with consecutive serials.

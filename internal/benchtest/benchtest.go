@@ -41,28 +41,48 @@ func Run(b *testing.B, loop Loop, baselines ...Baseline) {
 
 // RunWith is Run with a given number of callers.
 func RunWith(b *testing.B, callers int, loop Loop, baselines ...Baseline) {
+	// The loop and its baselines take turns, so that a noisy moment hits them alike.
+	const rounds = 8
+	var own cost
+	others := make([]cost, len(baselines))
 	b.ReportAllocs()
 	b.ResetTimer()
-	cost := spread(b, callers, b.N, loop)
-	b.StopTimer()
-	for _, baseline := range baselines {
-		var base float64
-		for n, enough := callers, min(b.Elapsed(), 300*time.Millisecond)/2; ; n *= 2 {
-			if base = spread(b, callers, n, baseline.Loop); base*float64(n) >= float64(enough) {
-				break
-			}
+	for round := range rounds {
+		b.StartTimer()
+		took := own.add(b, callers, b.N*(round+1)/rounds-b.N*round/rounds, loop)
+		b.StopTimer()
+		for i, baseline := range baselines {
+			others[i].addFor(b, callers, took/2, baseline.Loop)
 		}
+	}
+	for i, baseline := range baselines {
+		ratio := own.each() / others[i].each()
 		if baseline.Inverse {
-			b.ReportMetric(base/cost, baseline.Unit)
-		} else {
-			b.ReportMetric(cost/base, baseline.Unit)
+			ratio = 1 / ratio
 		}
+		b.ReportMetric(ratio, baseline.Unit)
 	}
 }
 
-// spread shares n turns of loop between callers, in small lots so that they
-// all work to the end. It returns the nanoseconds per turn.
-func spread(b *testing.B, callers, n int, loop Loop) float64 {
+// A cost is the time that some turns of a loop took.
+type cost struct {
+	turns int
+	took  time.Duration
+}
+
+func (c *cost) each() float64 { return float64(c.took) / float64(c.turns) }
+
+// addFor runs loop for about d, after an uncounted run that warms it up and finds its pace.
+func (c *cost) addFor(b *testing.B, callers int, d time.Duration, loop Loop) {
+	pace := *c
+	for n := callers; pace.took < time.Millisecond; n *= 2 {
+		pace.add(b, callers, n, loop)
+	}
+	c.add(b, callers, max(int(float64(d)/pace.each()), callers), loop)
+}
+
+// add shares n turns of loop between callers, in small lots so that they all work to the end.
+func (c *cost) add(b *testing.B, callers, n int, loop Loop) time.Duration {
 	lot := int64(max(n/callers/100, 1))
 	var left atomic.Int64
 	left.Store(int64(n))
@@ -79,7 +99,9 @@ func spread(b *testing.B, callers, n int, loop Loop) float64 {
 		})
 	}
 	running.Wait()
-	return float64(time.Since(began)) / float64(n)
+	took := time.Since(began)
+	c.turns, c.took = c.turns+n, c.took+took
+	return took
 }
 
 // Percentiles times each turn of loop. Every figure includes one read of the clock.

@@ -31,7 +31,7 @@ func (t *Tuning) WriteSVG(out io.Writer) error {
 	w := t.workload
 	panels := []panel{
 		{title: "Callers that waited, % (measured)", linear: true, value: func(o outcome) float64 { return 100 * o.waitedShare() }},
-		{title: "Redis calls a second (measured if frequent, else computed)", value: func(o outcome) float64 { calls, _ := w.callsPerSecond(o); return calls }},
+		{title: "Redis calls a second (computed if rare)", value: func(o outcome) float64 { calls, _ := w.callsPerSecond(o); return calls }},
 		{title: "Seconds of outage covered (computed)", goal: w.Outage.Seconds(), value: func(o outcome) float64 { return w.secondsCovered(o.size) }},
 		{title: "Numbers lost to one crash (computed)", value: func(o outcome) float64 { return mostStock * o.size }},
 	}
@@ -45,7 +45,7 @@ func (t *Tuning) WriteSVG(out io.Writer) error {
 	image := vgsvg.New(24*vg.Centimeter, 16*vg.Centimeter)
 	page, pad := draw.New(image), 5*vg.Millimeter
 	page.SetColor(color.White)
-	page.Fill(page.Rectangle.Path())
+	page.Fill(page.Path())
 	tiles := draw.Tiles{Rows: 2, Cols: 2, PadX: 2 * pad, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: pad}
 	for i, canvas := range slices.Concat(plot.Align([][]*plot.Plot{plots[:2], plots[2:]}, tiles, page)...) {
 		plots[i].Draw(canvas)
@@ -73,16 +73,18 @@ func (t *Tuning) plot(panel panel) (*plot.Plot, error) {
 	p, grid := plot.New(), plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 0xe4}, color.Gray{Y: 0xe4}
 	p.Title.Text, p.X.Label.Text = panel.title, "lease size"
+	p.Title.Padding, p.Legend.Left = 6, true
 	p.Add(grid, line, dots, adaptive)
 	if panel.goal > 0 {
 		goal := plotter.NewFunction(func(float64) float64 { return panel.goal })
 		goal.Dashes = []vg.Length{4, 3}
 		p.Add(goal)
+		p.Legend.Top = true
 		p.Legend.Add("outage to cover", goal)
 	}
 	useDecades(&p.X)
 	if panel.linear {
-		p.Y.Min, p.Y.Max, p.Legend.Top = 0, 100, true
+		p.Y.Min, p.Y.Max, p.Legend.Top, p.Legend.XOffs = 0, 100, true, 4*vg.Centimeter
 		p.Legend.Add("fixed size", line, dots)
 		p.Legend.Add("adaptive default", adaptive)
 	} else {
@@ -91,13 +93,21 @@ func (t *Tuning) plot(panel panel) (*plot.Plot, error) {
 	return p, nil
 }
 
+func decadeLabel(exponent int) string {
+	if exponent < 3 {
+		return rounded(math.Pow10(exponent))
+	}
+	thousands := min(exponent/3, 3)
+	return rounded(math.Pow10(exponent-3*thousands)) + "kMG"[thousands-1:thousands]
+}
+
 // useDecades makes an axis logarithmic, from one power of ten to another.
 func useDecades(axis *plot.Axis) {
 	low := int(math.Floor(math.Log10(axis.Min)))
 	high := max(int(math.Ceil(math.Log10(axis.Max))), low+1)
 	var ticks plot.ConstantTicks
 	for exponent := low; exponent <= high; exponent++ {
-		ticks = append(ticks, plot.Tick{Value: math.Pow10(exponent), Label: rounded(math.Pow10(exponent))})
+		ticks = append(ticks, plot.Tick{Value: math.Pow10(exponent), Label: decadeLabel(exponent)})
 	}
 	axis.Min, axis.Max, axis.Scale, axis.Tick.Marker = math.Pow10(low), math.Pow10(high), plot.LogScale{}, ticks
 }

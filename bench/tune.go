@@ -23,7 +23,7 @@ type Tuning struct {
 }
 
 // Tune runs the real allocator under w, once for each of several fixed lease
-// sizes and once with the adaptive default. It takes at most seven trials.
+// sizes and once with the adaptive default. It takes at most eight trials.
 func Tune(ctx context.Context, w Workload) (t *Tuning, err error) {
 	if err := w.Validate(); err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ const maxSize = 1_000_000_000
 func (w Workload) sweep() []int64 {
 	needed := w.sizeNeeded()
 	sizes := []int64{needed}
-	for size := min(int64(math.Pow10(int(math.Log10(float64(needed)))+1)), maxSize); size >= 1 && len(sizes) < 6; size /= 10 {
+	for size := min(int64(math.Pow10(int(math.Log10(float64(needed)))+1)), maxSize); size >= 1 && len(sizes) < 7; size /= 10 {
 		if size != needed {
 			sizes = append(sizes, size)
 		}

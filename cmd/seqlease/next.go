@@ -64,7 +64,7 @@ func takeOnce(cmd *cobra.Command, args []string, cfg *config.Config, c *choice, 
 	if err != nil {
 		return rules.Batch{}, err
 	}
-	defer numbers.Close(ctx) //nolint:errcheck // with no stock, there is nothing to hand back
+	defer numbers.Close(ctx) // with no stock, there is nothing to hand back
 	seq, err := numbers.Sequence(ctx, rule.ID(), vars...)
 	if err != nil {
 		return rules.Batch{}, err

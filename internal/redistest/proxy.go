@@ -51,7 +51,7 @@ func (p *Proxy) URL() string { return "redis://" + p.Addr }
 // Delay holds each later reply back for d.
 func (p *Proxy) Delay(d time.Duration) { p.delay.Store(int64(d)) }
 
-// Drop, while on, closes the connection in place of each reply. The command has run.
+// Drop closes the connection in place of each reply, while it is on. The command has run.
 func (p *Proxy) Drop(on bool) { p.drop.Store(on) }
 
 // Dropped returns how many replies were dropped.

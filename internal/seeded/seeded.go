@@ -1,5 +1,5 @@
-// Package seeded, imported for its effect, makes property tests repeat from
-// run to run. Pass -rapid.seed=0 to explore other cases.
+// Package seeded makes the property tests that import it repeat from run
+// to run. Pass -rapid.seed=0 to explore other cases.
 package seeded
 
 import (

@@ -1,0 +1,196 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seqlease/seqlease/internal/redistest"
+)
+
+// cli runs the command in this process, with the example config, against one Redis.
+type cli struct {
+	t   *testing.T
+	url string
+}
+
+func newCLI(t *testing.T, url string) cli {
+	for _, name := range []string{"SEQLEASE_REDIS_URL", "SEQLEASE_TOKEN"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("SEQLEASE_CONFIG", "../../seqlease.example.yaml")
+	return cli{t: t, url: url}
+}
+
+func withRedis(t *testing.T) (cli, *redistest.Server) {
+	server := redistest.Start(t)
+	return newCLI(t, server.URL()), server
+}
+
+func (c cli) run(line string) (code int, stdout, stderr string) {
+	var out, errs bytes.Buffer
+	args := strings.Fields(line)
+	if c.url != "" {
+		args = append(args, "--redis", c.url)
+	}
+	code = run(c.t.Context(), args, &out, &errs)
+	return code, out.String(), errs.String()
+}
+
+func (c cli) ok(line string) string {
+	c.t.Helper()
+	code, stdout, stderr := c.run(line)
+	require.Zero(c.t, code, "%s: %s", line, stderr)
+	return stdout
+}
+
+func (c cli) fails(want int, line, message string) {
+	c.t.Helper()
+	code, stdout, stderr := c.run(line)
+	assert.Equal(c.t, want, code, "%s: %s", line, stderr)
+	assert.Contains(c.t, stderr, message, line)
+	assert.Empty(c.t, stdout, line)
+	assert.NotContains(c.t, stderr, "s3cret")
+}
+
+func TestNextPrintsConsecutiveNumbersAndNothingElse(t *testing.T) {
+	c, _ := withRedis(t)
+	assert.Equal(t, "WZ-SH-0001\n", c.ok("next zone --var site=SH"))
+	assert.Equal(t, "WZ-SH-0002\nWZ-SH-0003\n", c.ok("next zone -n 2 --var site=SH"))
+	assert.Equal(t, "WZ-SH-0004\n", c.ok("next --pattern WZ-{var:a}-{serial:4} --var a=SH"))
+	c.fails(exitRefused, "next zone -n 9996 --var site=SH", "exhausted")
+	c.fails(exitRefused, "next order --at 2020-01-01", "period expired")
+	c.fails(exitUsage, "next --pattern WZ-SH-{serial:4}", "can both print WZ-SH-0001")
+	c.fails(exitUsage, "next zone", `invalid variable "site"`)
+	c.fails(exitUsage, "next zone --var site=SH -n 0", "invalid count")
+	c.fails(exitUsage, "next nope", "unknown rule")
+	assert.Equal(t, "WZ-SH-0005\n", c.ok("next zone --var site=SH"))
+
+	c.ok("rules put old --pattern L{date:yyyyMMdd}-{serial:2} --reset never")
+	assert.Equal(t, "L20150520-01\n", c.ok("next old --at 2015-05-20"))
+}
+
+func TestExitCodesTellBadUsageFromAnAbsentRedis(t *testing.T) {
+	c := newCLI(t, "redis://:s3cret@127.0.0.1:"+redistest.FreePort(t))
+	for _, line := range []string{"next order", "next stored", "rules list", "counters list", "doctor", "serve --listen 127.0.0.1:0", "demo", "tune"} {
+		c.fails(exitUnavailable, line, "unavailable")
+	}
+	for line, message := range map[string]string{
+		"nxet":                            "Did you mean",
+		"rules lsit":                      "unknown command",
+		"next":                            "give either RULE or --pattern",
+		"next order --pattern A":          "give either RULE or --pattern",
+		"next order --bogus":              "unknown flag",
+		"next order --var site":           "write name=value",
+		"next order --at yesterday":       "write 2026-03-31",
+		"next --pattern A{serial}":        "position 2",
+		"next order --config missing.yml": "missing.yml",
+		"counters advance k":              `"to" not set`,
+		"counters advance k --to -1":      "whole number",
+		"serve --listen :0":               "set SEQLEASE_TOKEN",
+		"serve --listen nonsense":         "--listen",
+		"tune --rate 0":                   "--rate must be",
+		"tune --processes -1":             "--processes must be",
+		"tune --rtt 2":                    "missing unit",
+	} {
+		c.fails(exitUsage, line, message)
+	}
+	newCLI(t, "redis://:s3cret/@127.0.0.1").fails(exitUsage, "next order", "percent-encode")
+	newCLI(t, "redis://:s3cret@"+redistest.Start(t, "requirepass other").Addr).fails(exitUnavailable, "next order", "WRONGPASS")
+}
+
+func TestPreviewAndParseNeedNoRedis(t *testing.T) {
+	c := newCLI(t, "redis://127.0.0.1:"+redistest.FreePort(t))
+	assert.Regexp(t, `sample +INV/25-26/00001\ncounter key +seqlease:n:INV/25-26/\ncapacity +99999\nreset +year\nnext reset +2026-04-01T00:00:00`,
+		c.ok("preview invoice --at 2026-03-31"))
+	assert.JSONEq(t, `{"vars":{"site":"SH"},"serial":124}`, c.ok("parse zone WZ-SH-0124 --json"))
+	assert.Contains(t, c.ok("parse order SO20150520000124"), "2015-05-20")
+	c.fails(exitUsage, "parse payment 926120000000100", "check digits")
+}
+
+func TestRulesCommands(t *testing.T) {
+	c, server := withRedis(t)
+	var entry struct {
+		Revision string
+		Rule     json.RawMessage
+	}
+	require.NoError(t, json.Unmarshal([]byte(c.ok("rules put 销售 --pattern X{serial:4} --start 0100 --lease-min 5 --retain 30d --json")), &entry))
+	stale := entry.Revision
+	require.NoError(t, json.Unmarshal([]byte(c.ok("rules put 销售 --lease-size 7 --retain 0 --json --revision "+stale)), &entry))
+	assert.JSONEq(t, `{"pattern":"X{serial:4}","start":100,"lease":{"size":7}}`, string(entry.Rule))
+	c.fails(exitRefused, "rules put 销售 --name x --revision "+stale, "edit conflict")
+	c.fails(exitUsage, "rules put 销售 --key moved", "can both print X0100")
+	c.fails(exitRefused, "rules put order --name x", "in the config file")
+	assert.Contains(t, c.ok("rules get 销售"), "start: 100")
+
+	for _, flag := range []string{"", "--json"} {
+		exported, file := c.ok("rules export "+flag), filepath.Join(t.TempDir(), "rules")
+		require.NoError(t, os.WriteFile(file, []byte(exported), 0o600))
+		c.ok("rules delete 销售")
+		c.fails(exitUsage, "rules get 销售", "unknown rule")
+		c.ok("rules import " + file)
+		assert.Equal(t, exported, c.ok("rules export "+flag))
+	}
+
+	server.Do("HSET", "seqlease:rules", "bad\x1b[2J", "new test somaster")
+	listing := c.ok("rules list")
+	assert.Regexp(t, `(?s)"bad\\x1b\[2J" +\w+ +BROKEN.*order +config file +day.*销售`, listing)
+	assert.NotContains(t, listing, "\x1b")
+	code, _, stderr := c.run("rules export")
+	assert.Equal(t, exitRefused, code, stderr)
+}
+
+func TestCountersCommands(t *testing.T) {
+	c, server := withRedis(t)
+	const key = "seqlease:n:WZ-SH-"
+	c.fails(exitUsage, "counters show "+key, "no such counter")
+	c.ok("counters advance " + key + " --to 0123")
+	c.ok("counters advance " + key + " --to 50")
+	assert.Equal(t, "WZ-SH-0124\n", c.ok("next zone --var site=SH"))
+	server.Do("SET", "seqlease:n:junk", "x")
+	assert.Regexp(t, `WZ-SH- +124 +1.2% +never +ok\n.*junk.*bad counter`, c.ok("counters list"))
+	assert.JSONEq(t, `[]`, c.ok("counters list other --json"))
+
+	c.ok("rules put strict --pattern S{serial:4} --on-loss refuse")
+	c.ok("next strict -n 5")
+	server.Do("DEL", "seqlease:n:S")
+	c.fails(exitRefused, "next strict", "counters advance")
+	assert.Regexp(t, `highest leased +5\n(?s).*refused`, c.ok("counters show seqlease:n:S"))
+	c.ok("counters advance seqlease:n:S --to 5")
+	assert.Equal(t, "S0006\n", c.ok("next strict"))
+}
+
+func TestDoctorExitsNonZeroOnARisk(t *testing.T) {
+	c, server := withRedis(t)
+	code, stdout, _ := c.run("doctor")
+	assert.Equal(t, exitRefused, code)
+	assert.Regexp(t, `RISK +crash .*\n +fix: set appendonly yes`, stdout)
+	c.ok("doctor --high-water")
+	server.Do("CONFIG", "SET", "appendonly", "yes", "appendfsync", "always")
+	assert.Contains(t, c.ok("doctor --json"), "survives a crash")
+}
+
+func TestDemoAndTuneRemoveTheirKeys(t *testing.T) {
+	c, server := withRedis(t)
+	svg := filepath.Join(t.TempDir(), "tuning.svg")
+	assert.Contains(t, c.ok("demo -n 5000"), "all 5000 are distinct")
+	assert.Contains(t, c.ok("tune order --rate 100 --processes 2 --trial 10ms --svg "+svg), "Recommended")
+	assert.FileExists(t, svg)
+	assert.Positive(t, server.Calls("incrby"))
+	assert.Zero(t, server.Int("DBSIZE"))
+}
+
+func TestWithoutRedis(t *testing.T) {
+	c := newCLI(t, "")
+	assert.Contains(t, c.ok("demo -n 5000"), "all 5000 are distinct")
+	assert.Contains(t, c.ok("--version"), "seqlease version")
+	assert.Contains(t, c.ok("completion bash"), "complete")
+	assert.Contains(t, c.ok("__complete next o"), "order")
+	c.fails(exitUsage, "tune invoice", "holds no stock")
+}

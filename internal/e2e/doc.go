@@ -1,0 +1,3 @@
+// Package e2e tests seqlease in separate operating-system processes: services
+// that import the library, and the seqlease binary. It holds only tests.
+package e2e

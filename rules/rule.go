@@ -40,7 +40,7 @@ func Compile(id string, spec Spec, defaults Defaults) (*Rule, error) {
 // ID returns the id that the rule was compiled under.
 func (r *Rule) ID() string { return r.id }
 
-// Spec returns the rule as it was written.
+// Spec returns the rule as it was written, with its keywords in their usual spelling.
 func (r *Rule) Spec() Spec { return r.written }
 
 // Effective returns the rule with every default filled in.
@@ -93,6 +93,7 @@ func (r *Rule) compile(defaults Defaults) (err error) {
 		}
 	}
 	r.key, r.outline = r.keyParts(), r.traceOutline()
+	r.written.Overflow, r.written.OnLoss = fold(r.written.Overflow), fold(r.written.OnLoss)
 	return nil
 }
 
@@ -118,7 +119,7 @@ func (r *Rule) compileReset() error {
 	if err := s.Reset.UnmarshalText([]byte(s.Reset)); err != nil {
 		return fmt.Errorf("reset: %w", err)
 	}
-	s.Reset = cmp.Or(s.Reset, r.finestUnitShown())
+	r.written.Reset, s.Reset = s.Reset, cmp.Or(s.Reset, r.finestUnitShown())
 	if s.Reset == Hourly && r.calendar.dayStart%time.Hour != 0 {
 		return errors.New("day_start: it would cut an hour in two; with an hourly reset, start the day on the hour")
 	}

@@ -127,6 +127,9 @@ func TestRuleSettingsFallBackToDefaults(t *testing.T) {
 	assert.Equal(t, rules.LossRefuse, spec.OnLoss)
 	assert.Equal(t, "400d", spec.Retain.String())
 	assert.Zero(t, rule.Spec().Retain)
+
+	written := compile(t, rules.Spec{Pattern: "{date:yyMM}{serial:4}", Reset: "Monthly", OnLoss: " Refuse ", Overflow: "WIDEN"}).Spec()
+	assert.Equal(t, rules.Spec{Pattern: written.Pattern, Reset: rules.Monthly, OnLoss: rules.LossRefuse, Overflow: rules.OverflowWiden}, written)
 }
 
 func TestVariablesAreChecked(t *testing.T) {

@@ -84,7 +84,8 @@ func TestErrorsNameTheFileTheFieldAndTheFix(t *testing.T) {
 	for text, want := range map[string]string{
 		"redis:\n  key_prefx: a":                          `:2: redis: "key_prefx" is not a field here; use url, sentinel`,
 		"rules:\n  r:\n    pattern: {serial:4}":           ":3: rules.r.pattern: YAML reads a value that starts with { or [ as a map or list; put it in quotes",
-		"rules:\n  r:\n    pattern: {date:yy}{serial:4}":  "put each pattern in quotes",
+		"rules:\n  r:\n    pattern: {date:yy}{serial:4}":  "put each pattern and prefix in quotes",
+		"rules:\n  r:\n    pattern: INV #{serial:4}":      "rules.r.pattern: YAML reads a space and # as the start of a comment",
 		"lease: {horizon: 30}":                            ":1: lease.horizon: want a positive duration with its unit, such as 500ms, 30s",
 		"lease: {min: 100, max: 10}":                      "lease: min 100 is above max 10; lower min or raise max",
 		"lease: 1000":                                     "lease: want fields",

@@ -64,6 +64,9 @@ func decodeScalar(n *yaml.Node, into reflect.Value, path string) error {
 		if n.Value == "" && path == "redis.key_prefix" {
 			return errors.New("it cannot be empty; to count on a key with no prefix, give the rule a key")
 		}
+		if n.Style == 0 && strings.HasPrefix(n.LineComment, "#{") {
+			return errors.New("YAML reads a space and # as the start of a comment; put the value in quotes")
+		}
 		into.SetString(n.Value)
 	default:
 		// Zero stands for the default in a Config, so a zero in the file would be misread.

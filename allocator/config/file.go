@@ -47,7 +47,7 @@ func parse(data []byte) (*yaml.Node, error) {
 		case err != nil && strings.Contains(err.Error(), "unknown anchor"): // its text could be a password
 			return nil, errors.New("a value starts with * but names no anchor; put it in quotes")
 		case err != nil:
-			return nil, fmt.Errorf("%w; save the file as UTF-8, indent with spaces, and put each pattern in quotes", err)
+			return nil, fmt.Errorf("%w; save the file as UTF-8, indent with spaces, type only plain spaces and colons, and put each pattern and prefix in quotes", err)
 		case isNull(document.Content[0]):
 		case root.Kind != 0:
 			return nil, fmt.Errorf("line %d: a second document starts here; remove the ---", document.Line)

@@ -40,8 +40,8 @@ func TestHandlesOnOneKeyKeepTheirOwnText(t *testing.T) {
 		busy, other := handle(t, a, site("A")), handle(t, a, site("B"))
 		take(t, busy, 1100)
 		require.True(t, busy.HasWindow())
-		assert.Equal(t, "B-000001101", take(t, other, 1).String())
-		assert.Equal(t, "A-000001102", take(t, busy, 1).String())
+		assert.Equal(t, "B-000001102", take(t, other, 2).String())
+		assert.Equal(t, "A-000001103", take(t, busy, 1).String())
 	})
 }
 

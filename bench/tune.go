@@ -60,9 +60,12 @@ func label(fixedSize int64) string {
 	return fmt.Sprint("size ", fixedSize)
 }
 
-// sizeNeeded returns the smallest round lease that covers the outage, and at least a few round trips.
+// toCover returns how long stock must last: the outage, and at least a few round trips.
+func (w Workload) toCover() time.Duration { return max(w.Outage, 10*w.RTT, 100*time.Millisecond) }
+
+// sizeNeeded returns the smallest round lease that lasts that long.
 func (w Workload) sizeNeeded() int64 {
-	exact := max(10, w.ratePerProcess()*max(w.Outage, 10*w.RTT, 100*time.Millisecond).Seconds()/leastStock)
+	exact := max(10, w.ratePerProcess()*w.toCover().Seconds()/leastStock)
 	step := math.Pow10(int(math.Log10(exact)) - 1)
 	return min(int64(math.Ceil(exact/step)*step), maxSize)
 }

@@ -23,7 +23,7 @@ type Counter struct {
 	Value int64 `json:"value"`
 	// Top is the highest serial known to have been leased, handed back or not.
 	Top int64 `json:"top"`
-	// Limit is the highest serial of the widest rule that has leased, or 0 if none has.
+	// Limit is the highest serial of the rule that leased last, or 0 if none has.
 	Limit int64 `json:"limit"`
 	// ExpireAt is zero if the counter is kept forever.
 	ExpireAt time.Time `json:"expire_at,omitzero"`

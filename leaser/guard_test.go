@@ -78,15 +78,31 @@ func TestSkipPastTheLimitIsRemembered(t *testing.T) {
 	assert.ErrorIs(t, err, leaser.ErrExhausted)
 }
 
-func TestRulesOfDifferentWidthsShareOneSkip(t *testing.T) {
+func TestRulesOfDifferentWidthsEachSkipInTheirOwnMeasure(t *testing.T) {
 	server, l := startRedis(t)
-	for key, used := range map[string]int64{"narrow rule is full": 50_000, "narrow rule has room": 100} {
-		narrow, wide := leaser.Request{Key: key, Count: 10, Limit: 9999}, leaser.Request{Key: key, Count: used, Limit: 99_999_999}
+	for key, c := range map[string]struct {
+		used   int64
+		narrow leaser.Request
+		first  int64 // 0 for exhausted
+	}{
+		"narrow rule is full":  {50_000, leaser.Request{Limit: 9999}, 0},
+		"narrow rule has room": {100, leaser.Request{Limit: 9999}, 201},
+		"narrow rule widens":   {100, leaser.Request{OnLoss: leaser.LossPolicy{Width: 4}}, 201},
+	} {
+		c.narrow.Key, c.narrow.Count = key, 10
+		wide := leaser.Request{Key: key, Count: c.used, Limit: 99_999_999}
 		lease(t, l, wide)
 		server.Do("HSET", "{"+key+"}:guard", "replid", "another")
-		_, err := l.Lease(t.Context(), narrow)
-		require.ErrorIs(t, err, leaser.ErrExhausted)
+		for i := range int64(2) {
+			grant, err := l.Lease(t.Context(), c.narrow)
+			if c.first == 0 {
+				require.ErrorIs(t, err, leaser.ErrExhausted)
+			} else {
+				assert.Equal(t, c.first+10*i, grant.First, key)
+			}
+		}
 		assert.Greater(t, lease(t, l, wide).First, int64(999_000), key)
+		assert.Equal(t, "0", server.Do("HGET", "{"+key+"}:guard", "owed"))
 	}
 }
 
@@ -188,7 +204,7 @@ func TestStoredFormatOne(t *testing.T) {
 	server, l := startRedis(t)
 	replid := server.Info("master_replid")
 	server.Do("SET", "k", "27")
-	server.Do("HSET", "{k}:guard", "version", "1", "last", "27", "top", "40", "limit", "9999", "advanced", "5", "keep", "1", "replid", replid)
+	server.Do("HSET", "{k}:guard", "version", "1", "last", "27", "top", "40", "limit", "9999", "advanced", "5", "keep", "1", "widest", "9999", "owed", "0", "replid", replid)
 	assert.Equal(t, leaser.Grant{Range: span(28, 47)}, lease(t, l, leaser.Request{Key: "k", Count: 20, Limit: 9999}))
 	assert.Equal(t, "1\n47\n47\n9999\n5\n1\n"+replid, server.Do("HMGET", "{k}:guard", "version", "last", "top", "limit", "advanced", "keep", "replid"))
 }

@@ -27,7 +27,7 @@ func (e *OverlapError) Error() string {
 	}
 	switch {
 	case e.Rule.sharesCounters(e.Other):
-		fix = fmt.Sprintf("the longer retain would restart counters that have expired, so use retain: %s", e.Other.spec.Retain)
+		fix = fmt.Sprintf("on one counter, the longer retain would restart periods that the shorter let expire, so use retain: %s", e.Other.spec.Retain)
 	case sameLayout(e.Rule.parts, e.Other.parts):
 		fix = "keep the same reset, year_start and key, or " + fix
 	}
@@ -37,10 +37,8 @@ func (e *OverlapError) Error() string {
 // Unwrap returns [ErrInvalidRule].
 func (e *OverlapError) Unwrap() error { return ErrInvalidRule }
 
-// CheckBeside returns an [*OverlapError] if r and other can print the same
-// number. AllowOverlap on either waives the check. If other has r's id, it
-// counts as a version that r replaces, and only r can waive the check.
-func (r *Rule) CheckBeside(other *Rule) error {
+// checkBeside returns an *OverlapError if r can print a number that other can, or once could.
+func (r *Rule) checkBeside(other member) error {
 	replaces := r.id == other.id
 	switch {
 	case r.spec.AllowOverlap, other.spec.AllowOverlap && !replaces:
@@ -49,11 +47,11 @@ func (r *Rule) CheckBeside(other *Rule) error {
 		return nil
 	case r.outline.differs(other.outline):
 		return nil
-	case r.sharesCounters(other) && (r.spec.Retain == other.spec.Retain || replaces && r.spec.Retain < other.spec.Retain):
+	case r.sharesCounters(other.Rule) && (r.spec.Retain == other.spec.Retain || r.spec.Retain < other.spec.Retain && (replaces || other.retired)):
 		return nil
 	}
-	if example, clash := findClash(r, other); clash {
-		return &OverlapError{Rule: r, Other: other, Example: example}
+	if example, clash := findClash(r, other.Rule); clash {
+		return &OverlapError{Rule: r, Other: other.Rule, Example: example}
 	}
 	return nil
 }
@@ -73,8 +71,13 @@ func sameLayout(a, b parts) bool {
 // Set holds rules that a newcomer must not overlap. The zero value is empty.
 type Set struct {
 	// Two rules can clash only if the opening literal of one starts that of the other.
-	opensWith map[string][]*Rule // by opening literal
-	extends   map[string][]*Rule // by each proper prefix of it
+	opensWith map[string][]member // by opening literal
+	extends   map[string][]member // by each proper prefix of it
+}
+
+type member struct {
+	*Rule
+	retired bool
 }
 
 func (r *Rule) openingLiteral() string {
@@ -85,9 +88,14 @@ func (r *Rule) openingLiteral() string {
 }
 
 // Add puts r in the set without checking it.
-func (s *Set) Add(r *Rule) {
+func (s *Set) Add(r *Rule) { s.add(member{Rule: r}) }
+
+// AddRetired is Add for a rule that issues no more. A newcomer may take over its counters with a shorter retain.
+func (s *Set) AddRetired(r *Rule) { s.add(member{Rule: r, retired: true}) }
+
+func (s *Set) add(r member) {
 	if s.opensWith == nil {
-		s.opensWith, s.extends = map[string][]*Rule{}, map[string][]*Rule{}
+		s.opensWith, s.extends = map[string][]member{}, map[string][]member{}
 	}
 	opening := r.openingLiteral()
 	s.opensWith[opening] = append(s.opensWith[opening], r)
@@ -96,16 +104,18 @@ func (s *Set) Add(r *Rule) {
 	}
 }
 
-// Check is [Rule.CheckBeside] for every rule in the set.
+// Check returns an [*OverlapError] if r and a rule in the set can print the
+// same number. AllowOverlap on either waives the pair. A rule with r's own id
+// counts as a version that r replaces, which only r can waive.
 func (s *Set) Check(r *Rule) error {
 	opening := r.openingLiteral()
-	groups := [][]*Rule{s.opensWith[opening], s.extends[opening]}
+	groups := [][]member{s.opensWith[opening], s.extends[opening]}
 	for i := range opening {
 		groups = append(groups, s.opensWith[opening[:i]])
 	}
 	for _, group := range groups {
 		for _, other := range group {
-			if err := r.CheckBeside(other); err != nil {
+			if err := r.checkBeside(other); err != nil {
 				return err
 			}
 		}

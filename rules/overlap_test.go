@@ -56,6 +56,8 @@ func TestUndecidedOverlapIsRefused(t *testing.T) {
 func TestEdits(t *testing.T) {
 	const pattern = "SO{fy:yy}{date:MMdd}{serial:6}"
 	old := compile(t, rules.Spec{Pattern: pattern, YearStart: 4})
+	var versions rules.Set
+	versions.Add(old)
 	days := func(n time.Duration) rules.Duration { return rules.Duration(n * 24 * time.Hour) }
 	for _, safe := range []rules.Spec{
 		{Pattern: pattern, YearStart: 4, Name: "Orders", Zone: "Asia/Tokyo", DayStart: "04:00", Start: 9, Ordered: true},
@@ -63,7 +65,7 @@ func TestEdits(t *testing.T) {
 		{Pattern: "SO{fy:yy}{date:MMdd}{serial:7}", YearStart: 4, Key: "new"},
 		{Pattern: pattern, YearStart: 4, Key: "new", AllowOverlap: true},
 	} {
-		assert.NoError(t, compile(t, safe).CheckBeside(old))
+		assert.NoError(t, versions.Check(compile(t, safe)))
 	}
 	for _, unsafe := range []rules.Spec{
 		{Pattern: pattern, YearStart: 4, Reset: rules.Monthly, Retain: days(7)},
@@ -73,7 +75,7 @@ func TestEdits(t *testing.T) {
 		{Pattern: "SO{fy:yy}{date:MMdd}{serial:3}{random:3}", YearStart: 4},
 	} {
 		var overlap *rules.OverlapError
-		require.ErrorAs(t, compile(t, unsafe).CheckBeside(old), &overlap, "%+v", unsafe)
+		require.ErrorAs(t, versions.Check(compile(t, unsafe)), &overlap, "%+v", unsafe)
 		_, err := old.Parse(overlap.Example)
 		assert.NoError(t, err)
 	}

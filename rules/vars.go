@@ -18,8 +18,9 @@ func findVar(vars []Var, name string) int {
 	return slices.IndexFunc(vars, func(v Var) bool { return v.Name == name })
 }
 
+// barredFromVars covers bytes that are not UTF-8, and the mark that a decoder leaves in their place.
 func barredFromVars(c rune) bool {
-	return c == '{' || c == '}' || c == '\uFEFF' || unicode.IsSpace(c) || unicode.IsControl(c)
+	return c == '{' || c == '}' || c == '\uFEFF' || c == utf8.RuneError || unicode.IsSpace(c) || unicode.IsControl(c)
 }
 
 func (r *Rule) checkVars(vars []Var) error {
@@ -49,7 +50,7 @@ func (r *Rule) checkVars(vars []Var) error {
 		if width := utf8.RuneCountInString(value); width < shortest || width > longest {
 			return refuse(p.text, fmt.Sprintf("its value has %d characters; give it %s", width, span(shortest, longest)))
 		}
-		if !utf8.ValidString(value) || strings.ContainsFunc(value, barredFromVars) {
+		if strings.ContainsFunc(value, barredFromVars) {
 			return refuse(p.text, "its value must be UTF-8 with no braces, spaces or control characters")
 		}
 	}

@@ -1,13 +1,16 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"
 )
 
@@ -29,6 +32,10 @@ func (c *Config) Open(ctx context.Context) (*allocator.Allocator, error) {
 	}
 	if err := l.Ping(ctx); err != nil {
 		return nil, errors.Join(err, release())
+	}
+	// The file wins, so that a stray value in Redis cannot keep a service from starting.
+	if overlap, ok := errors.AsType[*rules.OverlapError](s.Check(ctx, c.Rules)); ok {
+		cmp.Or(c.Logger, slog.Default()).Warn("a rule in the config file can repeat the numbers of a stored rule", "error", overlap)
 	}
 	a, err := allocator.New(l, c.Rules, allocator.Options{
 		Defaults: c.Defaults(), Source: watcher, MaxKeys: c.MaxKeys, MaxWait: time.Duration(c.MaxWait),

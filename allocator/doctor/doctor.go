@@ -114,15 +114,20 @@ func zone(cfg *config.Config) Finding {
 
 func storedRules(ctx context.Context, cfg *config.Config) []Finding {
 	var page store.Page
+	var fileErr error
 	s, err := cfg.NewStore()
 	if err == nil {
 		page, err = s.List(ctx, store.Query{StoredOnly: true})
+		fileErr = s.Check(ctx, cfg.Rules)
 		err = errors.Join(err, s.Close())
 	}
 	if err != nil {
 		return []Finding{{Check: "rules", Verdict: Unknown, Detail: err.Error()}}
 	}
 	var findings []Finding
+	if errors.Is(fileErr, rules.ErrInvalidRule) {
+		findings = append(findings, Finding{Check: "rules", Verdict: Risk, Detail: fileErr.Error(), Fix: "change the rule in the config file"})
+	}
 	for _, entry := range page.Entries {
 		if _, hidden := cfg.Rules[entry.ID]; hidden {
 			findings = append(findings, Finding{Check: "rules", Verdict: Note, Detail: fmt.Sprintf("the config file hides the stored rule %q", entry.ID)})

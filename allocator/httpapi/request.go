@@ -43,7 +43,7 @@ func readJSON[T any](w http.ResponseWriter, r *http.Request, into *T) error {
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return badRequest("the field %.64q cannot be a JSON %.40s; see the API's schema", wrong.Field, wrong.Value)
+		return badRequest("the field %.64q cannot be a JSON %.40s; see the API's schema", strings.TrimPrefix(wrong.Field, "Spec."), wrong.Value)
 	}
 	if err != nil {
 		return badRequest("the body cannot be read: %.200s", err)

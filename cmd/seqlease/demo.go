@@ -25,7 +25,7 @@ const (
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	var count int
+	count := 4_000_000
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Draw from several allocators at once and check that all numbers differ",
@@ -52,7 +52,7 @@ func (a *app) demoCommand() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().IntVarP(&count, "count", "n", 4_000_000, "how many numbers to draw")
+	cmd.Flags().VarP(decimal[int]{&count}, "count", "n", "how many numbers to draw")
 	return cmd
 }
 

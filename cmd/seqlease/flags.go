@@ -7,7 +7,7 @@ import (
 	"github.com/seqlease/seqlease/rules"
 )
 
-// decimal is a flag for serials. pflag's own integers would read 000124 as octal.
+// decimal is a flag for serials and counts. pflag's own integers would read 000124 as octal.
 type decimal[T int | int64] struct{ value *T }
 
 func (d decimal[T]) Type() string   { return "int" }
@@ -15,8 +15,8 @@ func (d decimal[T]) String() string { return strconv.FormatInt(int64(*d.value), 
 
 func (d decimal[T]) Set(text string) error {
 	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || n < 0 || int64(T(n)) != n {
-		return errors.New("want a whole number, in digits alone")
+	if err != nil || n < 0 || n >= 1e15 || int64(T(n)) != n {
+		return errors.New("want a whole number of at most 15 digits")
 	}
 	*d.value = T(n)
 	return nil

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime/debug"
 	"syscall"
 
@@ -27,6 +28,9 @@ const (
 
 // version is set by make dist. Other builds take theirs from the module.
 var version string
+
+// urlLogin finds a password in a URL that was typed in the wrong place, and so is quoted back.
+var urlLogin = regexp.MustCompile(`(rediss?://)[^\s\[]*@`)
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -50,7 +54,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(stderr, "seqlease:", err)
+	fmt.Fprintln(stderr, "seqlease:", urlLogin.ReplaceAllString(err.Error(), "$1…"))
 	if !understood {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
@@ -109,7 +113,7 @@ func exitCode(err error) int {
 	}
 	for _, input := range []error{
 		rules.ErrUnknownRule, rules.ErrInvalidRule, rules.ErrInvalidVariable, rules.ErrInvalidTime, rules.ErrInvalidNumber,
-		allocator.ErrInvalidCount, leaser.ErrNoCounter,
+		allocator.ErrInvalidCount, allocator.ErrPeriodExpired, leaser.ErrNoCounter,
 	} {
 		if errors.Is(err, input) {
 			return exitUsage

@@ -65,7 +65,7 @@ func TestNextPrintsConsecutiveNumbersAndNothingElse(t *testing.T) {
 	assert.Equal(t, "WZ-SH-0002\nWZ-SH-0003\n", c.ok("next zone -n 2 --var site=SH"))
 	assert.Equal(t, "WZ-SH-0004\n", c.ok("next --pattern WZ-{var:a}-{serial:4} --var a=SH"))
 	c.fails(exitRefused, "next zone -n 9996 --var site=SH", "exhausted")
-	c.fails(exitRefused, "next order --at 2020-01-01", "period expired")
+	c.fails(exitUsage, "next order --at 2020-01-01", "period expired")
 	c.fails(exitUsage, "next --pattern WZ-SH-{serial:4}", "can both print WZ-SH-0001")
 	c.fails(exitUsage, "next zone", `invalid variable "site"`)
 	c.fails(exitUsage, "next zone --var site=SH -n 0", "invalid count")
@@ -74,6 +74,18 @@ func TestNextPrintsConsecutiveNumbersAndNothingElse(t *testing.T) {
 
 	c.ok("rules put old --pattern L{date:yyyyMMdd}-{serial:2} --reset never")
 	assert.Equal(t, "L20150520-01\n", c.ok("next old --at 2015-05-20"))
+	assert.Len(t, strings.Fields(c.ok("next old -n 010")), 10)
+	c.ok("rules delete old")
+	c.fails(exitUsage, "next --pattern L{date:yyyyMMdd}-{serial:2}", `"old" has had that pattern`)
+}
+
+func TestFileRuleThatOverlapsAStoredOneIsReported(t *testing.T) {
+	c, server := withRedis(t)
+	server.Do("HSET", "seqlease:rules", "order", "prefix:SO,time:YYYYMMDD,seq:seq_so,seq_len:6")
+	_, _, stderr := c.run("next order")
+	assert.Contains(t, stderr, "can repeat the numbers of a stored rule")
+	_, stdout, _ := c.run("doctor")
+	assert.Contains(t, stdout, "change the rule in the config file")
 }
 
 func TestExitCodesTellBadUsageFromAnAbsentRedis(t *testing.T) {
@@ -82,22 +94,23 @@ func TestExitCodesTellBadUsageFromAnAbsentRedis(t *testing.T) {
 		c.fails(exitUnavailable, line, "unavailable")
 	}
 	for line, message := range map[string]string{
-		"nxet":                            "Did you mean",
-		"rules lsit":                      "unknown command",
-		"next":                            "give either RULE or --pattern",
-		"next order --pattern A":          "give either RULE or --pattern",
-		"next order --bogus":              "unknown flag",
-		"next order --var site":           "write name=value",
-		"next order --at yesterday":       "write 2026-03-31",
-		"next --pattern A{serial}":        "position 2",
-		"next order --config missing.yml": "missing.yml",
-		"counters advance k":              `"to" not set`,
-		"counters advance k --to -1":      "whole number",
-		"serve --listen :0":               "set SEQLEASE_TOKEN",
-		"serve --listen nonsense":         "--listen",
-		"tune --rate 0":                   "--rate must be",
-		"tune --processes -1":             "--processes must be",
-		"tune --rtt 2":                    "missing unit",
+		"doctor redis://:s3cret@127.0.0.1": "unknown command",
+		"nxet":                             "Did you mean",
+		"rules lsit":                       "unknown command",
+		"next":                             "give either RULE or --pattern",
+		"next order --pattern A":           "give either RULE or --pattern",
+		"next order --bogus":               "unknown flag",
+		"next order --var site":            "write name=value",
+		"next order --at yesterday":        "write 2026-03-31",
+		"next --pattern A{serial}":         "position 2",
+		"next order --config missing.yml":  "missing.yml",
+		"counters advance k":               `"to" not set`,
+		"counters advance k --to -1":       "whole number",
+		"serve --listen :0":                "set SEQLEASE_TOKEN",
+		"serve --listen nonsense":          "--listen",
+		"tune --rate 0":                    "--rate must be",
+		"tune --processes 0":               "--processes must be",
+		"tune --rtt 2":                     "missing unit",
 	} {
 		c.fails(exitUsage, line, message)
 	}

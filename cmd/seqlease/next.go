@@ -8,12 +8,11 @@ import (
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/rules"
-	"github.com/seqlease/seqlease/rules/store"
 )
 
 func (a *app) nextCommand() *cobra.Command {
 	var c choice
-	var count int
+	count := 1
 	cmd := &cobra.Command{
 		Use:   "next RULE",
 		Short: "Issue numbers and print them, one a line",
@@ -35,7 +34,7 @@ func (a *app) nextCommand() *cobra.Command {
 			return out.Flush()
 		}),
 	}
-	cmd.Flags().IntVarP(&count, "count", "n", 1, "how many numbers, up to 10 million")
+	cmd.Flags().VarP(decimal[int]{&count}, "count", "n", "how many numbers, up to 10 million")
 	c.offerRule(a, cmd)
 	c.offerBinding(cmd)
 	return cmd
@@ -79,11 +78,5 @@ func checkAgainstKnownRules(ctx context.Context, cfg *config.Config, rule *rules
 		return err
 	}
 	defer s.Close()
-	page, err := s.List(ctx, store.Query{})
-	for _, entry := range page.Entries {
-		if entry.Rule != nil && err == nil {
-			err = rule.CheckBeside(entry.Rule)
-		}
-	}
-	return err
+	return s.Check(ctx, map[string]rules.Spec{rule.ID(): rule.Spec()})
 }

@@ -34,9 +34,6 @@ func (a *app) rulesList() *cobra.Command {
 			if err := q.Reset.UnmarshalText([]byte(q.Reset)); err != nil {
 				return usage("--reset: %w", err)
 			}
-			if min(q.Limit, q.WidthAbove, q.WidthBelow) < 0 {
-				return usage("--limit, --width-above and --width-below cannot be negative")
-			}
 			page, err := s.List(cmd.Context(), q)
 			if err != nil {
 				return err
@@ -60,9 +57,9 @@ func (a *app) rulesList() *cobra.Command {
 	flags.StringVar(&q.Prefix, "prefix", "", "only ids that start with `TEXT`")
 	flags.StringVar(&q.Key, "key", "", "only rules that count on `KEY`")
 	flags.StringVar((*string)(&q.Reset), "reset", "", "only rules with this reset")
-	flags.IntVar(&q.WidthAbove, "width-above", 0, "only serials of more than `N` digits")
-	flags.IntVar(&q.WidthBelow, "width-below", 0, "only serials of fewer than `N` digits")
-	flags.IntVar(&q.Limit, "limit", 0, "at most `N` rules (default all)")
+	flags.Var(decimal[int]{&q.WidthAbove}, "width-above", "only serials of more than `N` digits")
+	flags.Var(decimal[int]{&q.WidthBelow}, "width-below", "only serials of fewer than `N` digits")
+	flags.Var(decimal[int]{&q.Limit}, "limit", "at most `N` rules (default all)")
 	flags.StringVar(&q.After, "after", "", "start after this `ID`")
 	return a.offerJSON(cmd)
 }

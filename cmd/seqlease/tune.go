@@ -16,7 +16,7 @@ import (
 func (a *app) tuneCommand() *cobra.Command {
 	var c choice
 	var svgPath string
-	w := bench.Workload{Progress: a.stderr}
+	w := bench.Workload{Rate: 50_000, Processes: 20, Progress: a.stderr}
 	cmd := &cobra.Command{
 		Use:   "tune [RULE]",
 		Short: "Try lease sizes under your load, and recommend one",
@@ -53,8 +53,8 @@ It leases from memory with a delay of --rtt, or with --redis from a real server,
 		return oneRule(cmd, args)
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&w.Rate, "rate", 50_000, "numbers a second, over all processes")
-	flags.IntVar(&w.Processes, "processes", 20, "processes that share the counter")
+	flags.Var(decimal[int]{&w.Rate}, "rate", "numbers a second, over all processes")
+	flags.Var(decimal[int]{&w.Processes}, "processes", "processes that share the counter")
 	flags.DurationVar(&w.RTT, "rtt", 2*time.Millisecond, "round trip to Redis")
 	flags.DurationVar(&w.Outage, "outage", 15*time.Second, "the Redis outage that stock should cover")
 	flags.DurationVar(&w.Trial, "trial", 4*time.Second, "how long to run each lease size")
@@ -63,8 +63,8 @@ It leases from memory with a delay of --rtt, or with --redis from a real server,
 }
 
 func (a *app) tune(cmd *cobra.Command, w bench.Workload, svgPath string) error {
-	if info, err := os.Stat(filepath.Dir(svgPath)); err != nil || !info.IsDir() {
-		return usage("--svg: there is no folder %s; make it first", filepath.Dir(svgPath))
+	if !isFolder(filepath.Dir(svgPath)) || isFolder(svgPath) {
+		return usage("--svg: name a file in a folder that exists")
 	}
 	tuning, err := bench.Tune(cmd.Context(), w)
 	if err != nil {
@@ -78,4 +78,9 @@ func (a *app) tune(cmd *cobra.Command, w bench.Workload, svgPath string) error {
 		return err
 	}
 	return os.WriteFile(svgPath, picture.Bytes(), 0o644)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

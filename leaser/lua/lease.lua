@@ -4,15 +4,18 @@ local count, at_least, start, limit = tonumber(ARGV[1]), tonumber(ARGV[2]), tonu
 local floor, expire_at = tonumber(ARGV[5]), tonumber(ARGV[6])
 local refuse, fixed_skip, lease_size, width = ARGV[7] == 'true', tonumber(ARGV[8]), tonumber(ARGV[9]), tonumber(ARGV[10])
 
--- widest is the highest limit of any rule on this key: a narrower rule must skip far enough for all.
-local function default_skip(evidence, widest)
-  local ceiling = widest
-  if width > 0 then
-    ceiling = 10 ^ width - 1
-    while ceiling <= evidence do ceiling = ceiling * 10 + 9 end
-  end
-  local wanted = math.max(math.floor((math.min(ceiling, widest) - evidence) / 100), 10 * lease_size)
-  return math.min(wanted, math.floor((widest - evidence) / 2))
+-- Returns the highest serial of the width that follows taken.
+local function ceiling(taken)
+  if width == 0 then return limit end
+  local highest = 10 ^ width - 1
+  while highest <= taken do highest = highest * 10 + 9 end
+  return math.min(highest, limit)
+end
+
+local function skip_from(evidence)
+  if fixed_skip > 0 then return math.min(fixed_skip, MAX_SERIAL - evidence) end
+  local wanted = math.max(math.floor((ceiling(evidence) - evidence) / 100), 10 * lease_size)
+  return math.max(0, math.min(wanted, math.floor((limit - evidence) / 2)))
 end
 
 local s, fault = read()
@@ -43,17 +46,18 @@ if sign and evidence + at_least > limit then
   return {'exhausted'}
 end
 
-local taken, skipped, widest = s.counter, 0, math.max(limit, s.limit)
-if sign then
-  skipped = math.min(fixed_skip > 0 and fixed_skip or default_skip(evidence, widest), MAX_SERIAL - evidence)
-  taken = evidence + skipped
-end
-taken = math.max(taken, start - 1)
+-- Rules of several widths can share a key, and a narrow one's skip is too short for a wide one.
+-- So the evidence stays 'owed', for each rule to skip from in its own measure, until the widest has.
+local owed = sign and evidence or s.owed
+local skipped = owed > 0 and skip_from(owed) or 0
+local taken = math.max(s.counter, owed + skipped, start - 1)
+if ceiling(owed) >= s.widest then owed = 0 end
+
 local granted = math.min(count, limit - taken)
 if granted < at_least then granted = 0 end
 
 if granted > 0 or sign then
-  raise(s, taken + granted, 'limit', int(widest))
+  raise(s, taken + granted, 'limit', int(limit), 'widest', int(math.max(s.widest, ceiling(taken))), 'owed', int(owed))
   if keep and not s.keep then redis.call('HSET', guard, 'keep', '1') end
   expire_both(expire_at)
 end

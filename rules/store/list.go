@@ -45,7 +45,7 @@ func (s *Store) List(ctx context.Context, q Query) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
-	entries := s.review(snap, nil)
+	entries := s.review(snap, nil, nil)
 	if !q.StoredOnly {
 		for id, rule := range s.fixed {
 			entries[id] = Entry{ID: id, Rule: rule, Fixed: true}

@@ -29,6 +29,10 @@ type snapshot struct {
 type history struct {
 	Version  int          `json:"version"`
 	Versions []rules.Spec `json:"versions,omitempty"`
+	// Revision is that of the value that a Store wrote last. Any other was written by hand.
+	Revision string `json:"revision,omitempty"`
+	// Forgot is the latest edit that gave versions up on purpose, so that watchers can too.
+	Forgot int64 `json:"forgot,omitempty"`
 	// Deleted tells a deleted rule from one that Redis lost.
 	Deleted bool `json:"deleted,omitempty"`
 }
@@ -58,36 +62,39 @@ func (s *Store) read(ctx context.Context, skipHistories func(snapshot) bool) (sn
 	if err != nil {
 		return snapshot{}, s.readError(err)
 	}
-	snap.histories = make(map[string]history, len(histories))
-	for id, value := range histories {
+	snap.histories, err = s.decodeHistories(histories)
+	return snap, err
+}
+
+// readOne loads the part of the hash and the histories that concerns one id.
+func (s *Store) readOne(ctx context.Context, id string) (snapshot, error) {
+	snap, histories := snapshot{values: map[string]string{}}, map[string]string{}
+	err := s.client.Retry(ctx, s.key, func(conn *redisconn.Conn) error {
+		for key, into := range map[string]map[string]string{s.key: snap.values, s.historyKey(): histories} {
+			value, err := redis.String(conn.Do(ctx, "HGET", key, id))
+			if err == nil {
+				into[id] = value
+			} else if !errors.Is(err, redis.ErrNil) {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return snapshot{}, s.readError(err)
+	}
+	snap.histories, err = s.decodeHistories(histories)
+	return snap, err
+}
+
+func (s *Store) decodeHistories(values map[string]string) (map[string]history, error) {
+	histories := make(map[string]history, len(values))
+	for id, value := range values {
 		var h history
 		if err := json.Unmarshal([]byte(value), &h); err != nil || h.Version != formatVersion {
-			return snapshot{}, s.readError(fmt.Errorf("the history of %.128q is damaged or of a newer format; upgrade, or remove it from %s", id, s.historyKey()))
+			return nil, s.readError(fmt.Errorf("the history of %.128q is damaged or of a newer format; upgrade, or remove it from %s", id, s.historyKey()))
 		}
-		snap.histories[id] = h
+		histories[id] = h
 	}
-	return snap, nil
-}
-
-// fixedSet returns the fixed rules as a set.
-func (s *Store) fixedSet() *rules.Set {
-	var set rules.Set
-	for _, rule := range s.fixed {
-		set.Add(rule)
-	}
-	return &set
-}
-
-// addHistories adds each recorded version to set, except where current already has it.
-func (s *Store) addHistories(set *rules.Set, snap snapshot, current map[string]Entry) {
-	for id, h := range snap.histories {
-		for _, spec := range h.Versions {
-			if rule := current[id].Rule; rule != nil && numbering(rule.Spec()) == spec {
-				continue
-			}
-			if rule, err := rules.Compile(id, spec, s.defaults); err == nil {
-				set.Add(rule)
-			}
-		}
-	}
+	return histories, nil
 }

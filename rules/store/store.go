@@ -12,8 +12,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gomodule/redigo/redis"
-
 	"github.com/seqlease/seqlease/internal/redisconn"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
@@ -58,7 +56,8 @@ type Entry struct {
 	// Fixed says that the rule comes from [Options.Fixed].
 	Fixed bool
 
-	editNumber int64 // 0 unless a Store wrote the value
+	// mayHaveIssued is Rule, or the rule that was refused for a clash in which it may have come first.
+	mayHaveIssued *rules.Rule
 }
 
 // MarshalJSON writes the entry with the fields id, source ("file" or "store"), revision, and rule or error.
@@ -100,33 +99,31 @@ func New(options Options) (*Store, error) {
 // Close closes the connections. Close any [Watcher] first.
 func (s *Store) Close() error { return s.client.Close() }
 
-// Get returns one rule. A value that does not compile comes back with [Entry.Err] set.
+// Get returns one rule. A value that is broken or overlaps comes back with [Entry.Err] set.
 func (s *Store) Get(ctx context.Context, id string) (Entry, error) {
 	if rule := s.fixed[id]; rule != nil {
 		return Entry{ID: id, Rule: rule, Fixed: true}, nil
 	}
-	var reply any
-	err := s.client.Retry(ctx, s.key, func(conn *redisconn.Conn) (err error) {
-		reply, err = conn.Do(ctx, "HGET", s.key, id)
-		return err
-	})
-	value, absent := redis.String(reply, nil)
-	switch {
-	case err != nil:
-		return Entry{}, s.readError(err)
-	case absent != nil:
+	snap, err := s.readOne(ctx, id)
+	// Only a value written by hand has to be held against all the others.
+	if value, stored := snap.values[id]; stored && revisionOf(value) != snap.histories[id].Revision {
+		snap, err = s.read(ctx, nil)
+	}
+	if err != nil {
+		return Entry{}, err
+	}
+	entry, stored := s.review(snap, nil, nil)[id]
+	if !stored {
 		return Entry{}, unknown(id)
 	}
-	return s.entryOf(id, value), nil
+	return entry, nil
 }
 
 // Exists reports whether there is a rule with the id, usable or not.
 func (s *Store) Exists(ctx context.Context, id string) (bool, error) {
-	_, err := s.Get(ctx, id)
-	if errors.Is(err, rules.ErrUnknownRule) {
-		return false, nil
-	}
-	return err == nil, err
+	snap, err := s.readOne(ctx, id)
+	_, stored := snap.values[id]
+	return stored || s.fixed[id] != nil, err
 }
 
 func unknown(id string) error {

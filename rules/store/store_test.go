@@ -129,7 +129,7 @@ func TestEarlierVersionsAndDeletedRulesStillCount(t *testing.T) {
 
 	require.NoError(t, s.Delete(ctx, "order", store.DeleteOptions{}))
 	_, err = s.Put(ctx, "heir", moved)
-	require.ErrorContains(t, err, "delete it again with forget")
+	require.ErrorContains(t, err, "delete it with forget")
 	require.NoError(t, s.Delete(ctx, "order", store.DeleteOptions{Forget: true}))
 	put(t, s, "heir", moved)
 
@@ -137,6 +137,49 @@ func TestEarlierVersionsAndDeletedRulesStillCount(t *testing.T) {
 	put(t, s, "heir", rules.Spec{Pattern: orders})
 	_, err = s.Put(ctx, "heir", moved)
 	assert.ErrorIs(t, err, rules.ErrInvalidRule, "the waiver covered one edit")
+}
+
+func TestHandWrittenValuesAndTheStore(t *testing.T) {
+	server, s := start(t)
+	ctx := t.Context()
+	refused := func(id string, spec rules.Spec, why string) {
+		t.Helper()
+		_, err := s.Put(ctx, id, spec)
+		assert.ErrorContains(t, err, why)
+	}
+	server.Do("HSET", hash, "so", "new test somaster")
+	refused("so", rules.Spec{Pattern: orders}, "cannot be checked")
+
+	// A value that clashes with the record has issued nothing, so it leaves no trace.
+	put(t, s, "a", rules.Spec{Pattern: "A{serial:4}"})
+	server.Do("HSET", hash, "b", "prefix:A1,seq:b,seq_len:3")
+	entry, err := s.Get(ctx, "b")
+	require.NoError(t, err)
+	assert.ErrorContains(t, entry.Err, "can both print A1001")
+	put(t, s, "b", rules.Spec{Pattern: "B{serial:3}"})
+	put(t, s, "a", rules.Spec{Pattern: "A{serial:4}", Name: "still editable"})
+
+	// Of two that clash with each other, either may have issued.
+	server.Do("HSET", hash, "a", "prefix:C,seq:ka,seq_len:4", "b", "prefix:C,seq:kb,seq_len:4")
+	refused("b", rules.Spec{Pattern: "C{serial:4}", Key: "kb"}, `rule "a"`)
+}
+
+func TestRetainCanBeLoweredButNotPutBack(t *testing.T) {
+	server, s := start(t)
+	twins := func(days time.Duration) map[string]rules.Spec {
+		spec := rules.Spec{Pattern: orders, Retain: rules.Duration(days * 24 * time.Hour)}
+		return map[string]rules.Spec{"a": spec, "b": spec}
+	}
+	require.NoError(t, s.Import(t.Context(), twins(30)))
+	longer := server.Do("HGET", hash, "a")
+	_, err := s.Put(t.Context(), "a", twins(10)["a"])
+	require.ErrorIs(t, err, rules.ErrInvalidRule, "b could reach periods that a lets expire")
+	require.NoError(t, s.Import(t.Context(), twins(10)))
+
+	server.Do("HSET", hash, "a", longer)
+	entry, err := s.Get(t.Context(), "a")
+	require.NoError(t, err)
+	assert.ErrorContains(t, entry.Err, "use retain: 10d")
 }
 
 func TestOnlyOneOfManyEditorsWins(t *testing.T) {
@@ -249,5 +292,5 @@ func TestStoredFormatOne(t *testing.T) {
 	put(t, s, "r", entry.Rule.Spec())
 	assert.Equal(t, `{"version":1,"edit":4,`+fields+`}`, server.Do("HGET", hash, "r"))
 	_, err = s.Put(t.Context(), "heir", rules.Spec{Pattern: "G1{serial:3}"})
-	assert.ErrorContains(t, err, `"gone" is deleted`)
+	assert.ErrorContains(t, err, `"gone" has had that pattern`)
 }

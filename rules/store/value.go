@@ -33,8 +33,8 @@ func (s *Store) entryOf(id, value string) Entry {
 		entry.Err = fmt.Errorf("%w %.128q: its stored value cannot be read: %w", rules.ErrInvalidRule, id, err)
 		return entry
 	}
-	entry.editNumber = doc.Edit
 	entry.Rule, entry.Err = rules.Compile(id, doc.Spec, s.defaults)
+	entry.mayHaveIssued = entry.Rule
 	return entry
 }
 

@@ -47,16 +47,6 @@ type Watcher struct {
 	running  sync.WaitGroup
 }
 
-// A view is what the watcher knows after one attempt to read. It never changes.
-type view struct {
-	snapshot
-	inUse    map[string]Entry // the last good version of each rule
-	problems map[string]error // why the stored value is not in use
-	lost     map[string]bool  // rules in use that went missing with the whole hash
-	readAt   time.Time
-	readErr  error
-}
-
 // A request asks for a read that begins after since.
 type request struct {
 	since time.Time
@@ -164,33 +154,4 @@ func (w *Watcher) read() {
 	}
 	next.readAt, next.readErr = began, err
 	w.view.Store(&next)
-}
-
-// follow returns the view that comes after old.
-func (w *Watcher) follow(old *view, snap snapshot) view {
-	next := view{inUse: map[string]Entry{}, problems: map[string]error{}, lost: map[string]bool{}}
-	next.edits, next.values = snap.edits, snap.values
-	for id, entry := range w.store.review(snap, old.inUse) {
-		last, kept := old.inUse[id]
-		switch {
-		case entry.Err == nil:
-			next.inUse[id] = entry
-			continue
-		case kept:
-			next.inUse[id] = last
-		}
-		if next.problems[id] = entry.Err; kept && (old.problems[id] == nil || old.values[id] != snap.values[id]) {
-			w.options.Logger.Warn("a stored rule cannot be used; keeping its last good version", "rule", id, "error", entry.Err)
-		}
-	}
-	// Rules that vanish with the hash stay in use while it is filled again.
-	for id, last := range old.inUse {
-		if _, stored := snap.values[id]; !stored && !snap.histories[id].Deleted && (len(snap.values) == 0 || old.lost[id]) {
-			next.inUse[id], next.lost[id] = last, true
-		}
-	}
-	if len(next.lost) > len(old.lost) {
-		w.options.Logger.Warn("the hash of stored rules is gone; keeping the last good ones, so import them again", "rules", len(next.lost))
-	}
-	return next
 }

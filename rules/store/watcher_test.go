@@ -99,6 +99,29 @@ func TestWatcherRemembersWhatTheStoreForgot(t *testing.T) {
 	assert.Empty(t, a.Spec().Key)
 	_, err = w.Rule(t.Context(), "b")
 	assert.NoError(t, err, "b stays while the hash is filled again")
+	require.NoError(t, s.Delete(t.Context(), "b", store.DeleteOptions{Forget: true}))
+	require.NoError(t, w.Refresh(t.Context()))
+	_, err = w.Rule(t.Context(), "b")
+	assert.ErrorIs(t, err, rules.ErrUnknownRule)
+}
+
+func TestWatcherRemembersHandWrittenVersions(t *testing.T) {
+	server, s := start(t)
+	w, _ := watch(t, s, time.Hour)
+	ask := func(id string) error {
+		require.NoError(t, w.Refresh(t.Context()))
+		_, err := w.Rule(t.Context(), id)
+		return err
+	}
+	server.Do("HSET", hash, "so", olderRule, "other", "prefix:O,seq:o,seq_len:4")
+	require.NoError(t, ask("so"))
+	server.Do("HDEL", hash, "so")
+	require.ErrorIs(t, ask("so"), rules.ErrUnknownRule)
+
+	put(t, s, "heir", rules.Spec{Pattern: orders})
+	require.ErrorContains(t, ask("heir"), `"so" has had that pattern`)
+	require.NoError(t, s.Delete(t.Context(), "so", store.DeleteOptions{Forget: true}))
+	assert.NoError(t, ask("heir"))
 }
 
 func TestStoredRuleYieldsToAFixedOne(t *testing.T) {

@@ -73,7 +73,7 @@ func (a *Allocator) newSeries(id string, fixed *rules.Rule) *series {
 	return s
 }
 
-// Next returns the next number of a rule. With variables it is several times
+// Next returns the next number of a rule. With variables it is far
 // slower than a kept [Sequence], because it binds them on every call.
 func (a *Allocator) Next(ctx context.Context, id string, vars ...rules.Var) (string, error) {
 	s := a.fixed[id]

@@ -102,7 +102,15 @@ func TestRulesOfDifferentWidthsEachSkipInTheirOwnMeasure(t *testing.T) {
 			}
 		}
 		assert.Greater(t, lease(t, l, wide).First, int64(999_000), key)
-		assert.Equal(t, "0", server.Do("HGET", "{"+key+"}:guard", "owed"))
+	}
+}
+
+func TestEveryRuleKeepsItsOwnSkipFromALossThatAnotherMet(t *testing.T) {
+	server, l := startRedis(t)
+	require.NoError(t, l.Advance(t.Context(), "k", 0))
+	server.Do("HSET", "{k}:guard", "replid", "another")
+	for _, skip := range []int64{50, 50_000} {
+		assert.Equal(t, skip+1, lease(t, l, leaser.Request{Key: "k", Count: 10, OnLoss: leaser.LossPolicy{Skip: skip}}).First)
 	}
 }
 
@@ -204,8 +212,8 @@ func TestStoredFormatOne(t *testing.T) {
 	server, l := startRedis(t)
 	replid := server.Info("master_replid")
 	server.Do("SET", "k", "27")
-	server.Do("HSET", "{k}:guard", "version", "1", "last", "27", "top", "40", "limit", "9999", "advanced", "5", "keep", "1", "widest", "9999", "owed", "0", "replid", replid)
-	assert.Equal(t, leaser.Grant{Range: span(28, 47)}, lease(t, l, leaser.Request{Key: "k", Count: 20, Limit: 9999}))
+	server.Do("HSET", "{k}:guard", "version", "1", "last", "27", "top", "40", "limit", "9999", "advanced", "5", "keep", "1", "lost_at", "0", "replid", replid)
+	assert.Equal(t, leaser.Grant{Range: span(28, 47)}, lease(t, l, leaser.Request{Key: "k", Count: 20, Limit: 9999, OnLoss: leaser.LossPolicy{Skip: 9}}))
 	assert.Equal(t, "1\n47\n47\n9999\n5\n1\n"+replid, server.Do("HMGET", "{k}:guard", "version", "last", "top", "limit", "advanced", "keep", "replid"))
 }
 

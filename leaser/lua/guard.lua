@@ -30,15 +30,15 @@ local function read()
   if kind ~= 'string' and kind ~= 'none' then return nil, 'it is a ' .. kind .. ', not an integer' end
   if guard_kind ~= 'hash' and guard_kind ~= 'none' then return nil, 'its guard is a ' .. guard_kind .. ', not a hash' end
 
-  local g = redis.call('HMGET', guard, 'version', 'last', 'top', 'limit', 'advanced', 'replid', 'refused', 'keep', 'widest', 'owed')
+  local g = redis.call('HMGET', guard, 'version', 'last', 'top', 'limit', 'advanced', 'replid', 'refused', 'keep', 'lost_at')
   local s = {
     exists = kind == 'string', guarded = guard_kind == 'hash', counter = serial(redis.call('GET', key)),
-    last = serial(g[2]), top = serial(g[3]), limit = serial(g[4]), advanced = serial(g[5]), widest = serial(g[9]), owed = serial(g[10]),
+    last = serial(g[2]), top = serial(g[3]), limit = serial(g[4]), advanced = serial(g[5]), lost_at = g[9] and serial(g[9]),
     stamped_by = g[6] or '', refused = g[7], keep = g[8], replid = replication_id(),
   }
   if not s.counter then return nil, 'it does not hold a whole number from 0 to ' .. int(MAX_SERIAL) end
   if s.guarded and g[1] ~= VERSION then return nil, 'its guard is not of format ' .. VERSION .. ', so a newer seqlease may own it' end
-  if not (s.last and s.top and s.limit and s.advanced and s.widest and s.owed) then return nil, 'its guard is damaged' end
+  if not (s.last and s.top and s.limit and s.advanced) or g[9] and not s.lost_at then return nil, 'its guard is damaged' end
   return s
 end
 

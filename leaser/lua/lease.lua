@@ -46,18 +46,18 @@ if sign and evidence + at_least > limit then
   return {'exhausted'}
 end
 
--- Rules of several widths can share a key, and a narrow one's skip is too short for a wide one.
--- So the evidence stays 'owed', for each rule to skip from in its own measure, until the widest has.
-local owed = sign and evidence or s.owed
-local skipped = owed > 0 and skip_from(owed) or 0
-local taken = math.max(s.counter, owed + skipped, start - 1)
-if ceiling(owed) >= s.widest then owed = 0 end
+-- Rules that share a key can differ in width or loss_skip. So the evidence of the
+-- latest loss stays in the guard, and every lease keeps its own skip away from it.
+local lost_at = sign and evidence or s.lost_at
+local skipped = lost_at and skip_from(lost_at) or 0
+local taken = math.max(s.counter, (lost_at or 0) + skipped, start - 1)
 
 local granted = math.min(count, limit - taken)
 if granted < at_least then granted = 0 end
 
 if granted > 0 or sign then
-  raise(s, taken + granted, 'limit', int(limit), 'widest', int(math.max(s.widest, ceiling(taken))), 'owed', int(owed))
+  raise(s, taken + granted, 'limit', int(limit))
+  if sign then redis.call('HSET', guard, 'lost_at', int(lost_at)) end
   if keep and not s.keep then redis.call('HSET', guard, 'keep', '1') end
   expire_both(expire_at)
 end

@@ -59,8 +59,8 @@ type DeleteOptions struct {
 // Delete removes a stored rule. Its counters stay, so putting it back carries on from them.
 func (s *Store) Delete(ctx context.Context, id string, options DeleteOptions) error {
 	return s.commit(ctx, func(snap snapshot) ([]change, error) {
-		_, stored := snap.values[id]
-		h := snap.histories[id]
+		current, h := s.review(snap, nil, nil), snap.histories[id]
+		old, stored := current[id]
 		switch {
 		case !stored && s.fixed[id] != nil && !options.Forget:
 			return nil, fmt.Errorf("%w: rule %q is in the config file; remove it there", ErrConflict, id)
@@ -69,15 +69,15 @@ func (s *Store) Delete(ctx context.Context, id string, options DeleteOptions) er
 		case !stored && h.Revision == "": // with a revision, Redis lost it and watchers still serve it
 			return nil, unknown(id)
 		default:
-			h.Versions = record(h.Versions, s.review(snap, nil, nil)[id].mayHaveIssued)
+			h.Versions = record(h.Versions, old.mayHaveIssued)
 		}
-		h.Revision, h.Deleted = "", true
+		h.Revision, h.Deleted = "", snap.edits+1
 		if options.Revision != "" {
 			if err := snap.expect(id, options.Revision); err != nil {
 				return nil, err
 			}
 		}
-		return []change{{id: id, history: h}}, nil
+		return withRivals([]change{{id: id, history: h}}, snap, current), nil
 	})
 }
 

@@ -48,7 +48,7 @@ func (s *Store) planPut(snap snapshot, incoming map[string]*rules.Rule) ([]chang
 	for _, id := range slices.Sorted(maps.Keys(incoming)) {
 		rule, h := incoming[id], snap.histories[id]
 		old, stored := current[id]
-		h.Versions, h.Deleted = record(h.Versions, old.mayHaveIssued), false
+		h.Versions, h.Deleted = record(h.Versions, old.mayHaveIssued), 0
 		switch {
 		case !stored:
 			total++
@@ -71,7 +71,31 @@ func (s *Store) planPut(snap snapshot, incoming map[string]*rules.Rule) ([]chang
 	if total > maxRules {
 		return nil, errTooMany
 	}
-	return changes, nil
+	return withRivals(changes, snap, current), nil
+}
+
+// withRivals adds to changes, if they put one side of a clash on record, the
+// other sides too. Otherwise those would pass for values that never issued.
+func withRivals(changes []change, snap snapshot, current map[string]Entry) []change {
+	contested := map[string]Entry{}
+	for id, entry := range current {
+		if entry.Rule == nil && entry.mayHaveIssued != nil {
+			contested[id] = entry
+		}
+	}
+	all := len(contested)
+	for _, c := range changes {
+		delete(contested, c.id)
+	}
+	if len(contested) == all {
+		return changes
+	}
+	for id, entry := range contested {
+		h := snap.histories[id]
+		h.Versions = record(h.Versions, entry.mayHaveIssued)
+		changes = append(changes, change{id: id, value: snap.values[id], history: h})
+	}
+	return changes
 }
 
 // record adds rule, which may be nil, to versions.

@@ -33,8 +33,8 @@ type history struct {
 	Revision string `json:"revision,omitempty"`
 	// Forgot is the latest edit that gave versions up on purpose, so that watchers can too.
 	Forgot int64 `json:"forgot,omitempty"`
-	// Deleted tells a deleted rule from one that Redis lost.
-	Deleted bool `json:"deleted,omitempty"`
+	// Deleted is the edit that deleted the rule. It tells a deleted rule from one that Redis lost.
+	Deleted int64 `json:"deleted,omitempty"`
 }
 
 // numbering strips the fields that have no bearing on which numbers a rule can repeat.
@@ -44,20 +44,31 @@ func numbering(spec rules.Spec) rules.Spec {
 	return spec
 }
 
+// maxTornReads bounds how often a read starts again because an edit came in the middle.
+const maxTornReads = 5
+
 // read loads the hash, and then the histories unless skipHistories says that they are not needed.
-// The count is read first: a write that it still matches has seen everything.
+// The count is from before both: a write that it still matches has seen everything.
 func (s *Store) read(ctx context.Context, skipHistories func(snapshot) bool) (snapshot, error) {
 	var snap snapshot
 	var histories map[string]string
-	err := s.client.Retry(ctx, s.key, func(conn *redisconn.Conn) (err error) {
-		if snap.edits, err = redis.Int64(conn.Do(ctx, "GET", s.editsKey())); err != nil && !errors.Is(err, redis.ErrNil) {
-			return err
+	err := s.client.Retry(ctx, s.key, func(conn *redisconn.Conn) error {
+		for tries := 0; ; tries++ {
+			edits, err := redis.Int64(conn.Do(ctx, "GET", s.editsKey()))
+			if err != nil && !errors.Is(err, redis.ErrNil) {
+				return err
+			}
+			if tries > 0 && edits == snap.edits || tries > maxTornReads {
+				return nil
+			}
+			snap.edits = edits
+			if snap.values, err = redis.StringMap(conn.Do(ctx, "HGETALL", s.key)); err != nil || skipHistories != nil && skipHistories(snap) {
+				return err
+			}
+			if histories, err = redis.StringMap(conn.Do(ctx, "HGETALL", s.historyKey())); err != nil {
+				return err
+			}
 		}
-		if snap.values, err = redis.StringMap(conn.Do(ctx, "HGETALL", s.key)); err != nil || skipHistories != nil && skipHistories(snap) {
-			return err
-		}
-		histories, err = redis.StringMap(conn.Do(ctx, "HGETALL", s.historyKey()))
-		return err
 	})
 	if err != nil {
 		return snapshot{}, s.readError(err)

@@ -162,6 +162,10 @@ func TestHandWrittenValuesAndTheStore(t *testing.T) {
 	// Of two that clash with each other, either may have issued.
 	server.Do("HSET", hash, "a", "prefix:C,seq:ka,seq_len:4", "b", "prefix:C,seq:kb,seq_len:4")
 	refused("b", rules.Spec{Pattern: "C{serial:4}", Key: "kb"}, `rule "a"`)
+	require.NoError(t, s.Delete(ctx, "b", store.DeleteOptions{}))
+	refused("b", rules.Spec{Pattern: "C{serial:4}", Key: "kb"}, `rule "a"`)
+	require.NoError(t, s.Delete(ctx, "b", store.DeleteOptions{Forget: true}))
+	put(t, s, "a", rules.Spec{Pattern: "C{serial:4}", Key: "ka"})
 }
 
 func TestRetainCanBeLoweredButNotPutBack(t *testing.T) {
@@ -282,7 +286,7 @@ func TestStoredFormatOne(t *testing.T) {
 	server, s := start(t)
 	server.Do("HSET", hash, "r", `{"version":1,"edit":3,`+fields+`}`)
 	server.Do("SET", "{"+hash+"}:edits", "3")
-	server.Do("HSET", "{"+hash+"}:history", "gone", `{"version":1,"versions":[{"pattern":"G{serial:4}"}],"deleted":true}`)
+	server.Do("HSET", "{"+hash+"}:history", "gone", `{"version":1,"versions":[{"pattern":"G{serial:4}"}],"forgot":1,"deleted":2}`)
 	entry, err := s.Get(t.Context(), "r")
 	require.NoError(t, errors.Join(err, entry.Err))
 	listed, err := json.Marshal(entry)

@@ -14,6 +14,7 @@ type view struct {
 	used     []usedVersion    // all that have been in use, these included
 	problems map[string]error // why the stored value is not in use
 	lost     map[string]bool  // rules in use that went missing with the whole hash
+	deleted  map[string]int64 // the delete that a hand-written value came after, which does not concern it
 	readAt   time.Time
 	readErr  error
 }
@@ -26,23 +27,22 @@ type usedVersion struct {
 
 // follow returns the view that comes after old.
 func (w *Watcher) follow(old *view, snap snapshot) view {
-	next := view{inUse: map[string]Entry{}, problems: map[string]error{}, lost: map[string]bool{}}
+	next := view{inUse: map[string]Entry{}, problems: map[string]error{}, lost: map[string]bool{}, deleted: map[string]int64{}}
 	next.edits, next.values = snap.edits, snap.values
 	next.used = slices.DeleteFunc(slices.Clone(old.used), func(v usedVersion) bool {
-		forgot := snap.histories[v.rule.ID()].Forgot
-		return forgot != 0 && forgot != v.forgot
+		h := snap.histories[v.rule.ID()]
+		return h.Forgot != 0 && h.Forgot != v.forgot && !slices.Contains(h.Versions, numbering(v.rule.Spec()))
 	})
 	for id, entry := range w.store.review(snap, old.inUse, next.used) {
-		last, known := old.inUse[id]
+		if deleted := snap.histories[id].Deleted; deleted != 0 {
+			next.deleted[id] = deleted
+		}
 		if entry.Err == nil {
 			next.inUse[id] = entry
-			forgot := snap.histories[id].Forgot
-			if !known || numbering(entry.Rule.Spec()) != numbering(last.Rule.Spec()) || forgot != 0 && entry.Rule != last.Rule {
-				next.used = append(next.used, usedVersion{rule: entry.Rule, forgot: forgot})
-			}
 			continue
 		}
-		if next.problems[id] = entry.Err; known {
+		next.problems[id] = entry.Err
+		if last, known := old.inUse[id]; known {
 			next.inUse[id] = last
 			if old.problems[id] == nil || old.values[id] != snap.values[id] {
 				w.options.Logger.Warn("a stored rule cannot be used; keeping its last good version", "rule", id, "error", entry.Err)
@@ -50,16 +50,30 @@ func (w *Watcher) follow(old *view, snap snapshot) view {
 		}
 	}
 	w.keepLostRules(old, &next, snap)
+	next.rememberInUse(snap)
 	return next
+}
+
+func (v *view) rememberInUse(snap snapshot) {
+	known := map[string][]rules.Spec{}
+	for _, version := range v.used {
+		known[version.rule.ID()] = record(known[version.rule.ID()], version.rule)
+	}
+	for id, entry := range v.inUse {
+		if !slices.Contains(known[id], numbering(entry.Rule.Spec())) {
+			v.used = append(v.used, usedVersion{rule: entry.Rule, forgot: snap.histories[id].Forgot})
+		}
+	}
 }
 
 // keepLostRules keeps the rules that vanished with the hash in use while it is filled again.
 func (w *Watcher) keepLostRules(old, next *view, snap snapshot) {
 	for id, last := range old.inUse {
+		deleted := snap.histories[id].Deleted
 		switch _, stored := snap.values[id]; {
-		case stored || snap.histories[id].Deleted:
+		case stored || deleted != 0 && deleted != old.deleted[id]:
 		case len(snap.values) == 0 || old.lost[id]:
-			next.inUse[id], next.lost[id] = last, true
+			next.inUse[id], next.lost[id], next.deleted[id] = last, true, deleted
 		default:
 			w.options.Logger.Warn("a rule has gone from the hash, though the store did not delete it", "rule", id)
 		}

@@ -124,6 +124,28 @@ func TestWatcherRemembersHandWrittenVersions(t *testing.T) {
 	assert.NoError(t, ask("heir"))
 }
 
+func TestWaiverAndEarlierDeleteCostTheWatcherNothing(t *testing.T) {
+	server, s := start(t)
+	w, _ := watch(t, s, time.Hour)
+	for _, spec := range []rules.Spec{{Pattern: "A{serial:4}"}, {Pattern: "B{serial:4}", AllowOverlap: true}} {
+		put(t, s, "a", spec)
+		require.NoError(t, w.Refresh(t.Context()))
+	}
+	require.NoError(t, s.Delete(t.Context(), "a", store.DeleteOptions{}))
+	server.Do("HSET", hash, "a", "prefix:C,seq:c,seq_len:4")
+	require.NoError(t, w.Refresh(t.Context()))
+	server.Do("DEL", hash)
+	require.NoError(t, w.Refresh(t.Context()))
+	_, err := w.Rule(t.Context(), "a")
+	require.NoError(t, err, "the hash was lost; the delete was of an earlier value")
+
+	server.Do("FLUSHALL")
+	put(t, s, "b", rules.Spec{Pattern: "A{serial:4}", Key: "moved"})
+	require.NoError(t, w.Refresh(t.Context()))
+	_, err = w.Rule(t.Context(), "b")
+	assert.ErrorContains(t, err, "can both print A0001")
+}
+
 func TestStoredRuleYieldsToAFixedOne(t *testing.T) {
 	server, s := start(t)
 	put(t, s, "stored", rules.Spec{Pattern: "A1{serial:3}"})

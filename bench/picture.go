@@ -73,18 +73,18 @@ func (t *Tuning) plot(panel panel) (*plot.Plot, error) {
 	p, grid := plot.New(), plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 0xe4}, color.Gray{Y: 0xe4}
 	p.Title.Text, p.X.Label.Text = panel.title, "lease size"
-	p.Title.Padding, p.Legend.Left = 6, true
+	p.Title.Padding, p.Legend.Left, p.Legend.XOffs, p.Legend.Padding = 6, true, 4*vg.Centimeter, 2
+	p.Y.Tick.Color = color.Transparent // a wider fallback font would run into the marks
 	p.Add(grid, line, dots, adaptive)
 	if panel.goal > 0 {
 		goal := plotter.NewFunction(func(float64) float64 { return panel.goal })
 		goal.Dashes = []vg.Length{4, 3}
 		p.Add(goal)
-		p.Legend.Top = true
 		p.Legend.Add("outage to cover", goal)
 	}
 	useDecades(&p.X)
 	if panel.linear {
-		p.Y.Min, p.Y.Max, p.Legend.Top, p.Legend.XOffs = 0, 100, true, 4*vg.Centimeter
+		p.Y.Min, p.Y.Max, p.Legend.Top = 0, 100, true
 		p.Legend.Add("fixed size", line, dots)
 		p.Legend.Add("adaptive default", adaptive)
 	} else {

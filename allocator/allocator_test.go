@@ -2,6 +2,7 @@ package allocator_test
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -123,6 +124,9 @@ func TestCloseRacesWithTheLockFreePath(t *testing.T) {
 				for count := 0; ; count++ {
 					if i == 0 && count == 1000 {
 						warm.Done()
+					}
+					if batch, _ := seq.TakeN(t.Context(), 3*i); batch.Len() > 0 {
+						highest[i] = slices.Max(serials(batch))
 					}
 					n, err := seq.Take(t.Context())
 					if err != nil {

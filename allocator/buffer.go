@@ -57,7 +57,7 @@ func (b *buffer) take(ctx context.Context, o *order) (int64, error) {
 		return b.waitAndUnlock(ctx, o)
 	}
 	b.startRefillLocked(o.now)
-	if o.windowed {
+	if !o.dated {
 		b.offerWindowLocked(o)
 	}
 	history, prime := b.primeDueLocked(o)

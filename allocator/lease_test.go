@@ -286,6 +286,28 @@ func TestBatchIsConsecutiveInTwoRoundTrips(t *testing.T) {
 	})
 }
 
+func TestBatchesShareTheWindowAndStrandNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seq, next := handle(t, open(t, &network{}, fixed(daily, 1e6))), int64(1)
+		takeBatch := func(count int) {
+			batch, err := seq.TakeN(t.Context(), count)
+			require.NoError(t, err)
+			require.Equal(t, next, serials(batch)[0])
+			next += int64(count)
+		}
+		takeBatch(5000)
+		require.False(t, seq.HasWindow(), "one large batch is not a burst")
+		windows := 0
+		for i := range 600 {
+			if takeBatch([]int{300, 1, 7}[i%3]); seq.HasWindow() {
+				windows++
+			}
+		}
+		assert.Greater(t, windows, 300)
+		assert.Equal(t, next, take(t, seq, 1).Serial())
+	})
+}
+
 func TestRefusedBatchLosesNothing(t *testing.T) {
 	for _, ordered := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {

@@ -42,7 +42,7 @@ func (s *Sequence) Take(ctx context.Context) (rules.Number, error) {
 }
 
 func (s *Sequence) takeSlow(ctx context.Context) (rules.Number, error) {
-	return asNumber(s.draw(ctx, order{count: 1, windowed: true}))
+	return asNumber(s.draw(ctx, order{count: 1}))
 }
 
 // Next returns the next number as text.
@@ -60,6 +60,11 @@ func (s *Sequence) TakeAt(ctx context.Context, at time.Time) (rules.Number, erro
 // TakeN returns count numbers with consecutive serials, or none. Since serials
 // only rise, it gives up any stock below the ones it returns.
 func (s *Sequence) TakeN(ctx context.Context, count int) (rules.Batch, error) {
+	if w := s.window.Load(); w != nil && count > 0 {
+		if first, ok := w.takeRun(int64(count)); ok {
+			return w.stamp.Batch(first, count), nil
+		}
+	}
 	return s.takeBatch(ctx, order{count: int64(count)})
 }
 
@@ -88,10 +93,9 @@ func asNumber(stamp *rules.Stamp, serial int64, err error) (rules.Number, error)
 
 // An order is one call on the slow path.
 type order struct {
-	count    int64
-	windowed bool // a single number for now, which a window can serve
-	dated    bool // for at, not for now
-	at       time.Time
+	count int64
+	dated bool // for at, not for now, and so never from a window
+	at    time.Time
 
 	// Set by draw.
 	handle *Sequence

@@ -10,7 +10,7 @@ import (
 const (
 	// windowLife is how long a window may go without a look at the clock and the rule.
 	windowLife = 10 * time.Millisecond
-	// fastPace is how many numbers in one windowLife earn a sequence a window.
+	// fastPace is how many calls in one windowLife earn a sequence a window.
 	fastPace = 256
 	// maxWindow bounds the stale numbers that a process frozen in mid-burst can issue.
 	maxWindow = 8192
@@ -35,18 +35,30 @@ type window struct {
 	_      [40]byte // a 128-byte object is aligned to its size
 }
 
+// takeRun takes count serials or none. An add would strand the ones before last if the run did not fit.
+func (w *window) takeRun(count int64) (first int64, ok bool) {
+	for {
+		taken := w.cursor.Load()
+		if count > w.last-taken {
+			return 0, false
+		}
+		if w.cursor.CompareAndSwap(taken, taken+count) {
+			return taken + 1, true
+		}
+	}
+}
+
 // shareWindowLocked serves o from the open window, if that prints the same text.
 func (b *buffer) shareWindowLocked(o *order) (int64, bool) {
 	w := b.window
-	if w == nil || !o.windowed || !w.stamp.SameText(o.stamp) {
+	if w == nil || o.dated || !w.stamp.SameText(o.stamp) {
 		return 0, false
 	}
-	serial := w.cursor.Add(1)
-	if serial > w.last {
-		return 0, false
+	first, ok := w.takeRun(o.count)
+	if ok {
+		o.handle.window.Store(w)
 	}
-	o.handle.window.Store(w)
-	return serial, true
+	return first, ok
 }
 
 // closeWindowLocked must come before any other use of the stock.
@@ -62,14 +74,14 @@ func (b *buffer) closeWindowLocked(now time.Time) {
 
 // offerWindowLocked gives o's handle a window if it is drawing fast and nothing is about to change.
 func (b *buffer) offerWindowLocked(o *order) {
-	size := min(b.pace.note(o.stamp, o.now), maxWindow, b.stock.frontLen())
+	size := min(b.pace.note(o.stamp, o.now)*o.count, maxWindow, b.stock.frontLen())
 	if size >= minWindow {
 		// The window ends where the next lease is due, so that the slow path starts it.
 		if ahead := b.stock.total - b.lowWaterLocked(o.now); ahead >= 0 {
 			size = min(size, ahead+1)
 		}
 	}
-	if size < minWindow || b.series.allocator.options.ExactClock || !o.stamp.Covers(o.now.Add(textMargin)) || b.endsWithin(periodMargin, o.now) {
+	if size < max(minWindow, 2*o.count) || b.series.allocator.options.ExactClock || !o.stamp.Covers(o.now.Add(textMargin)) || b.endsWithin(periodMargin, o.now) {
 		if o.handle.window.Load() != nil {
 			o.handle.window.Store(nil)
 		}
@@ -92,14 +104,14 @@ func (b *buffer) expireWindow() {
 	b.closeWindowLocked(now)
 }
 
-// pace counts the numbers of one text in this windowLife and the one before.
+// pace counts the calls for one text, and the numbers drawn from its windows, in this windowLife and the one before.
 type pace struct {
 	stamp           *rules.Stamp
 	since           time.Time
 	count, previous int64
 }
 
-// note counts one number, and returns how large a window the pace has earned.
+// note counts one call, and returns how large a window the pace has earned.
 func (p *pace) note(stamp *rules.Stamp, now time.Time) int64 {
 	switch elapsed := now.Sub(p.since); {
 	case p.stamp == nil || !p.stamp.SameText(stamp) || elapsed >= 2*windowLife || elapsed < -windowLife:

@@ -17,6 +17,7 @@ func BenchmarkHotPath(b *testing.B) {
 		{"Take+AppendTo+random", "{date:yyMMdd}{serial:11}{random:3}", benchtest.Subject.TakeAndAppend},
 		{"Take+AppendTo+mod97", "{date:yyMMdd}{serial:12}{check:mod97}", benchtest.Subject.TakeAndAppend},
 		{"TakeN", benchtest.Plain, benchtest.Subject.TakeN},
+		{"TakeN+AppendTo", benchtest.Plain, benchtest.Subject.TakeNAndAppend},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			s := benchtest.NewSubject(b, rules.Spec{Pattern: c.pattern, Length: 20})

@@ -80,6 +80,22 @@ func (s Subject) NextByName(n int) (err error) {
 	return err
 }
 
+// TakeNAndAppend is [Subject.TakeN] with each number printed.
+func (s Subject) TakeNAndAppend(n int) error {
+	buf := make([]byte, 0, 64)
+	for ; n > 0; n -= 1000 {
+		batch, err := s.Sequence.TakeN(context.Background(), min(n, 1000))
+		if err != nil {
+			return err
+		}
+		for number := range batch.All() {
+			buf = number.AppendTo(buf[:0])
+		}
+	}
+	Keep(buf)
+	return nil
+}
+
 // TakeN is a [Loop] over the serials of batches of 1,000.
 func (s Subject) TakeN(n int) error {
 	var sum int64

@@ -7,7 +7,3 @@ linters:
   exclusions:
     # Errors from Close and from printing to the terminal have nowhere to go.
     presets: [std-error-handling]
-  settings:
-    misspell:
-      locale: UK
-      mode: restricted

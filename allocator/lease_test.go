@@ -304,7 +304,30 @@ func TestBatchesShareTheWindowAndStrandNothing(t *testing.T) {
 			}
 		}
 		assert.Greater(t, windows, 300)
+		require.True(t, seq.HasWindow())
+		for _, count := range []int{0, -1} {
+			_, err := seq.TakeN(t.Context(), count)
+			require.ErrorIs(t, err, allocator.ErrInvalidCount)
+		}
 		assert.Equal(t, next, take(t, seq, 1).Serial())
+	})
+}
+
+func TestSlowBatchesLoseTheWindowAfterABurst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seq := handle(t, open(t, &network{}, fixed(daily, 1e6)))
+		take(t, seq, 1000)
+		for range 20 {
+			_, err := seq.TakeN(t.Context(), 300)
+			require.NoError(t, err)
+			time.Sleep(6 * time.Millisecond)
+		}
+		for range 4 {
+			_, err := seq.TakeN(t.Context(), 300)
+			require.NoError(t, err)
+			assert.False(t, seq.HasWindow())
+			time.Sleep(6 * time.Millisecond)
+		}
 	})
 }
 

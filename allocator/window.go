@@ -32,7 +32,8 @@ type window struct {
 	last   int64
 	stamp  *rules.Stamp
 	first  int64
-	_      [40]byte // a 128-byte object is aligned to its size
+	batch  int64    // the count of the call that opened it
+	_      [32]byte // a 128-byte object is aligned to its size
 }
 
 // takeRun takes count serials or none. An add would strand the ones before last if the run did not fit.
@@ -67,7 +68,7 @@ func (b *buffer) closeWindowLocked(now time.Time) {
 		// The swap both stops the window and says how far it got. Reading, then stopping, would be a race.
 		drawn := min(w.cursor.Swap(w.last), w.last) - w.first + 1
 		b.window = nil
-		b.pace.count += drawn
+		b.pace.count += drawn / w.batch
 		b.issueLocked(drawn, now)
 	}
 }
@@ -88,7 +89,7 @@ func (b *buffer) offerWindowLocked(o *order) {
 		return
 	}
 	first := b.stock.ranges[0].First
-	b.window = &window{first: first, last: first + size - 1, stamp: o.stamp}
+	b.window = &window{first: first, last: first + size - 1, stamp: o.stamp, batch: o.count}
 	b.window.cursor.Store(first - 1)
 	o.handle.window.Store(b.window)
 	if b.windowTimer == nil {
@@ -104,7 +105,7 @@ func (b *buffer) expireWindow() {
 	b.closeWindowLocked(now)
 }
 
-// pace counts the calls for one text, and the numbers drawn from its windows, in this windowLife and the one before.
+// pace counts the calls for one text in this windowLife and the one before. Those that a window served are estimated.
 type pace struct {
 	stamp           *rules.Stamp
 	since           time.Time

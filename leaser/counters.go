@@ -52,7 +52,8 @@ func (r *Redis) Counter(ctx context.Context, key string) (Counter, error) {
 // Advance raises a counter so that every later lease starts above to, and lets
 // a refused counter run again. It never lowers a counter, and does not reach
 // stock that processes already hold. After a loss, to must be at least
-// [Counter.Top], and should be above every serial that was leased.
+// [Counter.Top], and should be above every serial that was leased. A sign that no
+// lease has met is cleared only by a value above the evidence.
 func (r *Redis) Advance(ctx context.Context, key string, to int64) error {
 	if to < 0 || to > maxSerial {
 		return fmt.Errorf("advance %q: %d is out of range; use 0 to %d", key, to, int64(maxSerial))

@@ -60,7 +60,8 @@ func TestDefaultSkip(t *testing.T) {
 		"ten leases":                  {leaser.Request{Count: 10, Floor: 999, Limit: 9999}, 100},
 		"ten usual leases":            {leaser.Request{Count: 1, Floor: 999, Limit: 9999, OnLoss: leaser.LossPolicy{LeaseSize: 50}}, 500},
 		"half of what is left":        {leaser.Request{Count: 10, Floor: 9899, Limit: 9999}, 50},
-		"within the current width":    {leaser.Request{Count: 1, Floor: 19_999, OnLoss: leaser.LossPolicy{Width: 3}}, 800},
+		"a hundredth of the width":    {leaser.Request{Count: 1, Floor: 19_999, OnLoss: leaser.LossPolicy{Width: 3}}, 999},
+		"at the end of a width":       {leaser.Request{Count: 1, Floor: 999_990, OnLoss: leaser.LossPolicy{Width: 6}}, 9999},
 	} {
 		c.req.Key = name
 		grant := lease(t, l, c.req)
@@ -111,6 +112,42 @@ func TestEveryRuleKeepsItsOwnSkipFromALossThatAnotherMet(t *testing.T) {
 	server.Do("HSET", "{k}:guard", "replid", "another")
 	for _, skip := range []int64{50, 50_000} {
 		assert.Equal(t, skip+1, lease(t, l, leaser.Request{Key: "k", Count: 10, OnLoss: leaser.LossPolicy{Skip: skip}}).First)
+	}
+}
+
+func TestLostLeaseIsNotGrantedAgain(t *testing.T) {
+	wide := leaser.Request{Key: "k", Count: 1000, Limit: 99_999_999}
+	for name, c := range map[string]struct {
+		start           int64
+		before, between func(*testing.T, *redistest.Server, *leaser.Redis)
+	}{
+		"it jumped to a new start": {start: 5_000_000},
+		"it jumped past a loss that a narrow rule met": {before: func(t *testing.T, s *redistest.Server, l *leaser.Redis) {
+			s.Do("HSET", "{k}:guard", "replid", "another")
+			require.NotNil(t, lease(t, l, leaser.Request{Key: "k", Count: 10, Limit: 9999}).Loss)
+		}},
+		"an old advance is run again": {between: func(t *testing.T, _ *redistest.Server, l *leaser.Redis) {
+			require.NoError(t, l.Advance(t.Context(), "k", 5000))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server, l := startRedis(t)
+			require.NoError(t, l.Advance(t.Context(), "k", 5000))
+			if c.before != nil {
+				c.before(t, server, l)
+			}
+			server.Do("SAVE")
+			wide.Start = c.start
+			lost := lease(t, l, wide)
+			server.Restart()
+			require.NoError(t, l.Ping(t.Context()))
+			if c.between != nil {
+				c.between(t, server, l)
+			}
+			grant := lease(t, l, wide)
+			assert.Greater(t, grant.First, lost.Last)
+			assert.NotNil(t, grant.Loss)
+		})
 	}
 }
 

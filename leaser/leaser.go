@@ -79,7 +79,7 @@ type LossPolicy struct {
 	// LeaseSize is the caller's usual lease. Zero means Count.
 	LeaseSize int64
 	// Width is the digits that a serial fills before it widens. The 1% is of
-	// what is left in the current width. Zero means that serials do not widen.
+	// the current width. Zero means that serials do not widen.
 	Width int
 }
 
@@ -102,7 +102,7 @@ type Loss struct {
 	Sign string
 	// Counter is the value that was found.
 	Counter int64
-	// Evidence is the highest serial known to have been leased.
+	// Evidence is the highest serial known to have been leased or passed over.
 	Evidence int64
 	// Skipped is how many serials above Evidence were passed over. It is 0 under Refuse.
 	Skipped int64

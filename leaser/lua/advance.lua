@@ -1,4 +1,4 @@
--- Raises the counter to ARGV[1], never lowers it, and clears any doubt.
+-- Raises the counter to ARGV[1], never lowers it, and lets a refused counter run.
 
 local to = tonumber(ARGV[1])
 
@@ -6,8 +6,10 @@ local s, fault = read()
 if not s then return {'bad', fault} end
 
 -- Stamping the guard erases the signs of loss, so a value below the evidence must not do it.
-local evidence = math.max(s.counter, s.top)
-if (s.refused or sign_of_loss(s, 0)) and to < evidence then return {'low', int(evidence)} end
+local sign, evidence = sign_of_loss(s, 0), math.max(s.counter, s.top)
+if (s.refused or sign) and to < evidence then return {'low', int(evidence)} end
+-- Nor must one that adds nothing to it, such as an old advance run again: the next lease has yet to meet the sign.
+if sign and not s.refused and to == evidence then return {'ok'} end
 
 local expire_at = s.keep and 0 or latest_expiry(0, now_ms())
 -- 'advanced' keeps a hand-back from undoing this.

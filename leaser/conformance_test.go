@@ -104,7 +104,10 @@ func conform(t *testing.T, l leaser.Leaser) {
 		assert.Equal(t, leaser.Grant{Range: span(15, 24)}, lease(t, l, req))
 	})
 	t.Run("bad requests take nothing", func(t *testing.T) {
-		for _, req := range []leaser.Request{{Key: "bad"}, {Key: "bad", Count: -5}, {Count: 1}, {Key: "{bad}", Count: 1}, {Key: "bad", Count: 1e15}} {
+		for _, req := range []leaser.Request{
+			{Key: "bad"}, {Key: "bad", Count: -5}, {Count: 1}, {Key: "{bad}", Count: 1}, {Key: "bad", Count: 1e15},
+			{Key: "bad", Count: 1, OnLoss: leaser.LossPolicy{Width: -17}},
+		} {
 			_, err := l.Lease(t.Context(), req)
 			require.Error(t, err)
 		}

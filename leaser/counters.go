@@ -51,16 +51,16 @@ func (r *Redis) Counter(ctx context.Context, key string) (Counter, error) {
 
 // Advance raises a counter so that every later lease starts above to, and lets
 // a refused counter run again. It never lowers a counter, and does not reach
-// stock that processes already hold. After a loss, to must be at least
-// [Counter.Top], and should be above every serial that was leased. A sign that no
-// lease has met is cleared only by a value above the evidence.
+// stock that processes already hold. After a loss it takes the caller's word
+// that no serial above to was leased. It then fails with [ErrCounterLost] below
+// [Counter.Top], and also at it while no lease has met the loss.
 func (r *Redis) Advance(ctx context.Context, key string, to int64) error {
 	if to < 0 || to > maxSerial {
 		return fmt.Errorf("advance %q: %d is out of range; use 0 to %d", key, to, int64(maxSerial))
 	}
 	answer, err := r.runRepeatable(ctx, advanceScript, key, itoa(to))
 	if answer.status() == "low" {
-		return fmt.Errorf("%w: serials of %q up to at least %d were leased; advance to that or more", ErrCounterLost, key, answer.number(1))
+		return fmt.Errorf("%w: serials of %q up to at least %d were leased; advance past that, and past the highest serial in your records", ErrCounterLost, key, answer.number(1))
 	}
 	return err
 }

@@ -122,12 +122,15 @@ func TestLostLeaseIsNotGrantedAgain(t *testing.T) {
 		before, between func(*testing.T, *redistest.Server, *leaser.Redis)
 	}{
 		"it jumped to a new start": {start: 5_000_000},
+		"it jumped to a start that the first to lease does not have": {start: 5_000_000, between: func(t *testing.T, _ *redistest.Server, l *leaser.Redis) {
+			require.NotNil(t, lease(t, l, leaser.Request{Key: "k", Count: 10, Limit: wide.Limit}).Loss)
+		}},
 		"it jumped past a loss that a narrow rule met": {before: func(t *testing.T, s *redistest.Server, l *leaser.Redis) {
 			s.Do("HSET", "{k}:guard", "replid", "another")
 			require.NotNil(t, lease(t, l, leaser.Request{Key: "k", Count: 10, Limit: 9999}).Loss)
 		}},
 		"an old advance is run again": {between: func(t *testing.T, _ *redistest.Server, l *leaser.Redis) {
-			require.NoError(t, l.Advance(t.Context(), "k", 5000))
+			require.ErrorIs(t, l.Advance(t.Context(), "k", 5000), leaser.ErrCounterLost)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -144,9 +147,7 @@ func TestLostLeaseIsNotGrantedAgain(t *testing.T) {
 			if c.between != nil {
 				c.between(t, server, l)
 			}
-			grant := lease(t, l, wide)
-			assert.Greater(t, grant.First, lost.Last)
-			assert.NotNil(t, grant.Loss)
+			assert.Greater(t, lease(t, l, wide).First, lost.Last)
 		})
 	}
 }

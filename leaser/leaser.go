@@ -124,9 +124,9 @@ func (r Request) complete() (Request, error) {
 		r.OnLoss.LeaseSize = r.Count
 	}
 	r.AtLeast, r.Start, r.Floor = max(r.AtLeast, 1), max(r.Start, 1), max(r.Floor, 0)
-	if r.Count < r.AtLeast || r.Limit < r.Start || r.OnLoss.Skip < 0 ||
+	if r.Count < r.AtLeast || r.Limit < r.Start || r.OnLoss.Skip < 0 || r.OnLoss.Width < 0 ||
 		max(r.Count, r.Limit, r.Floor, r.OnLoss.Skip, r.OnLoss.LeaseSize) > maxSerial {
-		return r, fmt.Errorf("lease of %q: keep 1 <= AtLeast <= Count and Start <= Limit, and every number below 10^15", r.Key)
+		return r, fmt.Errorf("lease of %q: keep 1 <= AtLeast <= Count and Start <= Limit, and every number from 0 to below 10^15", r.Key)
 	}
 	return r, checkKey(r.Key)
 }

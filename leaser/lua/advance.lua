@@ -5,11 +5,11 @@ local to = tonumber(ARGV[1])
 local s, fault = read()
 if not s then return {'bad', fault} end
 
--- Stamping the guard erases the signs of loss, so a value below the evidence must not do it.
-local sign, evidence = sign_of_loss(s, 0), math.max(s.counter, s.top)
-if (s.refused or sign) and to < evidence then return {'low', int(evidence)} end
--- Nor must one that adds nothing to it, such as an old advance run again: the next lease has yet to meet the sign.
-if sign and not s.refused and to == evidence then return {'ok'} end
+-- Stamping the guard erases the signs of loss, so a value below the evidence must not do it. Before
+-- any lease has met the sign, nor must the evidence itself: that may be an old advance run again.
+local evidence = math.max(s.counter, s.top)
+local lowest = s.refused and evidence or sign_of_loss(s, 0) and evidence + 1 or 0
+if to < lowest then return {'low', int(evidence)} end
 
 local expire_at = s.keep and 0 or latest_expiry(0, now_ms())
 -- 'advanced' keeps a hand-back from undoing this.

@@ -28,9 +28,10 @@ if expire_at ~= 0 and expire_at <= now then return {'expired'} end
 local keep = expire_at == 0 or s.keep
 expire_at = keep and 0 or latest_expiry(expire_at, now)
 
--- Rules that share a key can differ in width or loss_skip. So the evidence of the
--- latest loss stays in the guard, and every lease keeps its own skip away from it.
-local clear_of_loss = s.lost_at and s.lost_at + skip_from(s.lost_at) or 0
+-- Rules that share a key can differ in start, width or loss_skip. So the evidence of
+-- the latest loss stays in the guard, and every lease keeps its own skip away from it.
+local lost_at = s.lost_at and math.max(s.lost_at, start - 1)
+local clear_of_loss = lost_at and lost_at + skip_from(lost_at) or 0
 
 -- A lost lease may have jumped to start, or clear of an earlier loss, so both count as evidence.
 local sign, evidence = sign_of_loss(s, floor), math.max(s.counter, s.top, floor, start - 1, clear_of_loss)

@@ -25,3 +25,8 @@ func putDigits(field []byte, n uint64) {
 		n /= 10
 	}
 }
+
+// putEight writes n, which is below 1e8, as eight digits with no loop.
+func putEight(field []byte, n uint32) {
+	binary.LittleEndian.PutUint64(field, uint64(fourDigits[n/10_000])|uint64(fourDigits[n%10_000])<<32)
+}

@@ -35,13 +35,33 @@ func (n Number) AppendTo(dst []byte) []byte {
 	if serial > s.widestPlain {
 		return s.appendWidened(dst, serial)
 	}
-	start := len(dst)
-	dst = append(dst, s.text...)
-	putDigits(dst[start+s.serialAt:start+s.serialEnd], serial)
+	start, size := len(dst), len(s.text)
+	if size >= 8 && size <= 32 && size <= cap(dst)-start {
+		dst = dst[:start+size]
+		copyShort(dst[start:], s.text)
+	} else {
+		dst = append(dst, s.text...)
+	}
+	if end := start + s.serialEnd; s.serialEnd-s.serialAt >= 8 && serial < 1e8 {
+		putEight(dst[end-8:end], uint32(serial))
+	} else {
+		putDigits(dst[start+s.serialAt:end], serial)
+	}
 	if len(s.fills) > 0 {
 		s.fill(dst[start:], serial, 0)
 	}
 	return dst
+}
+
+// copyShort copies 8 to 32 bytes as two overlapping blocks. It is inlined, where copy would make a call.
+func copyShort(dst, src []byte) {
+	if n := len(src); n >= 16 {
+		*(*[16]byte)(dst) = [16]byte(src)
+		*(*[16]byte)(dst[n-16:]) = [16]byte(src[n-16:])
+	} else {
+		*(*[8]byte)(dst) = [8]byte(src)
+		*(*[8]byte)(dst[n-8:]) = [8]byte(src[n-8:])
+	}
 }
 
 // appendWidened prints a serial that has outgrown its width: a number is never cut.

@@ -15,7 +15,8 @@ const someDay = "2026-12-25T12:00:00Z"
 
 func TestSerialsOfEveryWidthAndSize(t *testing.T) {
 	for width := 1; width <= 15; width++ {
-		for _, affix := range []string{"", "AB", "a-much-longer-affix-than-is-usual-"} {
+		for length := range 20 { // texts on both sides of each size at which printing changes its method
+			affix := "ABCDEFGHIJKLMNOPQRST"[:length]
 			s := stamp(t, rules.Spec{Pattern: fmt.Sprintf("%s{serial:%d}%[1]s", affix, width), Overflow: rules.OverflowWiden}, someDay)
 			for power := int64(1); power < 1e15; power *= 10 {
 				for _, serial := range []int64{power, power*10 - 1, 123456789012345 / power} {
@@ -25,6 +26,9 @@ func TestSerialsOfEveryWidthAndSize(t *testing.T) {
 					spare := string(roomy[:128][1+len(want):])
 					require.Equal(t, ">"+want, string(s.Number(serial).AppendTo(roomy[:1])))
 					require.Equal(t, spare, string(roomy[:128][1+len(want):]), "wrote past the number")
+					for _, room := range []int{len(want) - 1, len(want)} {
+						require.Equal(t, ">"+want, string(s.Number(serial).AppendTo(append(make([]byte, 0, 1+room), '>'))))
+					}
 				}
 			}
 		}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -10,7 +11,7 @@ import (
 // the counter that numbers it. Both come from one moment, so a serial is always
 // printed with the period it was leased for. A Stamp never changes.
 type Stamp struct {
-	text                string // zeros stand where the serial and the fills go
+	text                []byte // zeros stand where the serial and the fills go
 	serialAt, serialEnd int
 	widestPlain         uint64 // the highest serial that fits without widening
 	fills               []fill
@@ -57,7 +58,7 @@ func (r *Rule) Stamp(at time.Time, vars ...Var) (*Stamp, error) {
 			s.fills = append(s.fills, fill{kind: p.kind, at: start, end: len(text)})
 		}
 	}
-	s.text = string(text)
+	s.text = bytes.Clone(text)
 	return s, nil
 }
 
@@ -110,7 +111,7 @@ func (s *Stamp) Counter() Counter { return s.counter }
 func (s *Stamp) Covers(t time.Time) bool { return t.Before(s.until) && !t.Before(s.from) }
 
 // SameText reports whether two stamps of one rule print the same fixed text.
-func (s *Stamp) SameText(other *Stamp) bool { return s.text == other.text }
+func (s *Stamp) SameText(other *Stamp) bool { return bytes.Equal(s.text, other.text) }
 
 // Number pairs the stamp with a serial, which a pattern with no serial ignores.
 // It leases nothing: the number is unique only if the serial is.

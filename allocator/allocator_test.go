@@ -109,6 +109,28 @@ func TestCloseEndsWaitersAndAHungLease(t *testing.T) {
 	})
 }
 
+// slowHandBacks is a healthy Redis that takes a second over each hand-back.
+type slowHandBacks struct{ leaser.Memory }
+
+func (*slowHandBacks) HandBack(ctx context.Context, _ string, _ leaser.Range) (bool, error) {
+	select {
+	case <-time.After(time.Second):
+		return true, nil
+	case <-ctx.Done():
+		return false, leaser.ErrUnavailable
+	}
+}
+
+func TestCloseSaysWhenItRanOutOfTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := open(t, &slowHandBacks{}, fixed(perSite, 100))
+		for site := range 200 {
+			take(t, handle(t, a, rules.Var{Name: "site", Value: strconv.Itoa(site)}), 1)
+		}
+		require.ErrorContains(t, a.Close(context.Background()), "ran out of time")
+	})
+}
+
 func TestCloseRacesWithTheLockFreePath(t *testing.T) {
 	var store leaser.Memory
 	var last int64

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 const handBackWorkers = 16
@@ -57,7 +58,11 @@ func (a *Allocator) shutDown(ctx context.Context) error {
 	// A lease in flight is allowed to land, since its range is the one to hand back. The other keys need not wait for it.
 	err := a.handBackAll(ctx, idle)
 	a.refills.Wait()
-	return cmp.Or(err, a.handBackAll(ctx, leasing))
+	err = cmp.Or(err, a.handBackAll(ctx, leasing))
+	if deadline, _ := ctx.Deadline(); err != nil && !time.Now().Before(deadline) {
+		return fmt.Errorf("closing ran out of time; each key takes a Redis call, so with many keys give it a later deadline or raise max_wait: %w", err)
+	}
+	return err
 }
 
 // handBackAll stops sending at the first error, so that a dead Redis costs one timeout.

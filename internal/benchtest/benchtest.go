@@ -185,6 +185,10 @@ func Open(b *testing.B, url string, spec rules.Spec) *allocator.Allocator {
 	cfg := config.Config{Redis: config.Redis{URL: url}, MaxKeys: 1_000_000, Rules: map[string]rules.Spec{"r": spec}}
 	a, err := cfg.Open(b.Context())
 	require.NoError(b, err)
-	b.Cleanup(func() { require.NoError(b, a.Close(context.Background())) })
+	b.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute) // enough to hand back 100,000 keys
+		defer cancel()
+		require.NoError(b, a.Close(ctx))
+	})
 	return a
 }

@@ -93,6 +93,8 @@ func TestExitCodesTellBadUsageFromAnAbsentRedis(t *testing.T) {
 	for _, line := range []string{"next order", "next stored", "rules list", "counters list", "doctor", "serve --listen 127.0.0.1:0", "demo", "tune"} {
 		c.fails(exitUnavailable, line, "unavailable")
 	}
+	// It passes the guard, and stops at the absent Redis before it listens.
+	c.fails(exitUnavailable, "serve --listen :0 --no-auth", "unavailable")
 	for line, message := range map[string]string{
 		"doctor redis://:s3cret@127.0.0.1": "unknown command",
 		"nxet":                             "Did you mean",

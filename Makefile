@@ -24,8 +24,8 @@ browser:
 	go -C allocator/console/browsertest test -count 1 ./...
 
 load:
-	go test -run '^$$' -bench Burst -benchtime 1x ./internal/e2e
-	go test -run '^$$' -bench Steady -benchtime 1x -count 3 ./internal/e2e
+	go test -run '^$$' -bench Burst -benchtime 1x ./internal/test/e2e
+	go test -run '^$$' -bench Steady -benchtime 1x -count 3 ./internal/test/e2e
 
 fuzz:
 	scripts/fuzz $(FUZZTIME)

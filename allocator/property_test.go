@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/seqlease/seqlease/allocator"
-	_ "github.com/seqlease/seqlease/internal/seeded"
+	_ "github.com/seqlease/seqlease/internal/test/seeded"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )

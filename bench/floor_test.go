@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/seqlease/seqlease/internal/benchtest"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/benchtest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
 // A bareCounter has no rules, no limit and no digits.

@@ -3,7 +3,7 @@ package bench_test
 import (
 	"testing"
 
-	"github.com/seqlease/seqlease/internal/benchtest"
+	"github.com/seqlease/seqlease/internal/test/benchtest"
 	"github.com/seqlease/seqlease/rules"
 )
 

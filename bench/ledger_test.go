@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/internal/benchtest"
-	"github.com/seqlease/seqlease/internal/redistest"
-	"github.com/seqlease/seqlease/internal/sqltest"
+	"github.com/seqlease/seqlease/internal/test/benchtest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/leaser/ledger/redisledger"

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/internal/benchtest"
+	"github.com/seqlease/seqlease/internal/test/benchtest"
 	"github.com/seqlease/seqlease/rules"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
-	"github.com/seqlease/seqlease/internal/benchtest"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/benchtest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/rules"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/compat"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/compat"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 )
 

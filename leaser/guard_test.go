@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/seqlease/seqlease/internal/redistest"
-	_ "github.com/seqlease/seqlease/internal/seeded"
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	_ "github.com/seqlease/seqlease/internal/test/seeded"
 	"github.com/seqlease/seqlease/leaser"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/seqlease/seqlease/internal/redistest"
-	_ "github.com/seqlease/seqlease/internal/seeded"
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	_ "github.com/seqlease/seqlease/internal/test/seeded"
 )
 
 // A twin is one counter, kept both by the scripts in a real Redis and by a record.

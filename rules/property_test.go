@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	_ "github.com/seqlease/seqlease/internal/seeded"
+	_ "github.com/seqlease/seqlease/internal/test/seeded"
 	"github.com/seqlease/seqlease/rules"
 )
 

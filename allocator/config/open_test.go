@@ -17,7 +17,7 @@ import (
 
 	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
@@ -148,7 +148,7 @@ func TestCorePackagesLinkNoHeavyLibrary(t *testing.T) {
 }
 
 func TestConfigLinksNoDriver(t *testing.T) {
-	deps, err := exec.Command("go", "list", "-deps", ".", "../admin", "../doctor").Output()
+	deps, err := exec.Command("go", "list", "-deps", ".", "../../internal/admin", "../../internal/doctor").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(deps), "sqlledger")
 	assert.NotRegexp(t, "pgx|go-sql-driver|go-redis", string(deps))

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/seqlease/seqlease/allocator"
-	"github.com/seqlease/seqlease/allocator/admin"
+	"github.com/seqlease/seqlease/internal/admin"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"

@@ -15,10 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
-	"github.com/seqlease/seqlease/allocator/admin"
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/internal/redistest"
-	"github.com/seqlease/seqlease/internal/sqltest"
+	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/goredis"
 	"github.com/seqlease/seqlease/leaser/ledger"

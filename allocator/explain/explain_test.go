@@ -10,7 +10,7 @@ import (
 
 	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/allocator/explain"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/seqlease/seqlease/allocator/admin"
+	"github.com/seqlease/seqlease/internal/admin"
 	"github.com/seqlease/seqlease/leaser"
 )
 

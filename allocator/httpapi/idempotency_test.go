@@ -16,7 +16,7 @@ import (
 	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/allocator/httpapi"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser/goredis"
 	"github.com/seqlease/seqlease/rules"
 )

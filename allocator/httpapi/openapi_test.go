@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/allocator/admin"
 	"github.com/seqlease/seqlease/allocator/explain"
 	"github.com/seqlease/seqlease/allocator/httpapi"
+	"github.com/seqlease/seqlease/internal/admin"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"

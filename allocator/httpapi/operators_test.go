@@ -8,11 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/allocator/admin"
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/allocator/doctor"
 	"github.com/seqlease/seqlease/allocator/httpapi"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/doctor"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
 )

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/seqlease/seqlease/allocator"
-	"github.com/seqlease/seqlease/allocator/admin"
-	"github.com/seqlease/seqlease/allocator/doctor"
+	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/doctor"
 	"github.com/seqlease/seqlease/rules/store"
 )
 

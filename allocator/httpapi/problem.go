@@ -8,7 +8,7 @@ import (
 	"net/http"
 
 	"github.com/seqlease/seqlease/allocator"
-	"github.com/seqlease/seqlease/allocator/admin"
+	"github.com/seqlease/seqlease/internal/admin"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"

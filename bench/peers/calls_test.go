@@ -3,7 +3,7 @@ package peers
 import (
 	"testing"
 
-	"github.com/seqlease/seqlease/internal/benchtest"
+	"github.com/seqlease/seqlease/internal/test/benchtest"
 	"github.com/seqlease/seqlease/rules"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/rs/xid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/benchtest"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/benchtest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/rules"
 )
 

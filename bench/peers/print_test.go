@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/internal/benchtest"
+	"github.com/seqlease/seqlease/internal/test/benchtest"
 	"github.com/seqlease/seqlease/rules"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seqlease/seqlease/allocator/admin"
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/admin"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules/store"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/seqlease/seqlease/allocator/admin"
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/admin"
 )
 
 func (a *app) countersCommand() *cobra.Command {

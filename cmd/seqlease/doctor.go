@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/allocator/doctor"
+	"github.com/seqlease/seqlease/internal/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

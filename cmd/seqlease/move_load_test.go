@@ -23,8 +23,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/compat"
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/compat"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
 const movingConfig = `max_wait: 200ms

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/compat"
+	"github.com/seqlease/seqlease/internal/test/compat"
 	"github.com/seqlease/seqlease/rules/store"
 )
 

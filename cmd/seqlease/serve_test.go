@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
 func TestServeRefusesBadSettingsBeforeItConnects(t *testing.T) {

@@ -9,14 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/bench"
+	"github.com/seqlease/seqlease/internal/tune"
 	"github.com/seqlease/seqlease/leaser"
 )
 
 func (a *app) tuneCommand() *cobra.Command {
 	var c choice
 	var svgPath string
-	w := bench.Workload{Rate: 50_000, Processes: 20, Progress: a.stderr}
+	w := tune.Workload{Rate: 50_000, Processes: 20, Progress: a.stderr}
 	cmd := &cobra.Command{
 		Use:   "tune [RULE]",
 		Short: "Try lease sizes under your load, and recommend one",
@@ -62,11 +62,11 @@ It leases from memory with a delay of --rtt, or with --redis from a real server,
 	return cmd
 }
 
-func (a *app) tune(cmd *cobra.Command, w bench.Workload, svgPath string) error {
+func (a *app) tune(cmd *cobra.Command, w tune.Workload, svgPath string) error {
 	if !isFolder(filepath.Dir(svgPath)) || isFolder(svgPath) {
 		return usage("--svg: name a file in a folder that exists")
 	}
-	tuning, err := bench.Tune(cmd.Context(), w)
+	tuning, err := tune.Tune(cmd.Context(), w)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/seqlease/seqlease/internal/redistest"
+	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
 var readme = flag.String("readme", "", "write the README's picture to this `file`")

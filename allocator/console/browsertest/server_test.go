@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/redistest"
-	"github.com/seqlease/seqlease/internal/testproc"
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/internal/test/testproc"
 )
 
 const adminToken, drawToken = "the-admin-token-of-the-test", "the-draw-token-of-the-test"

@@ -1,0 +1,157 @@
+package admin_test
+
+import (
+	"bytes"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/rules"
+)
+
+func TestTargetsReadTheSameHoweverTheyAreSaved(t *testing.T) {
+	want := []admin.Target{{Key: "n:INV ", To: 52}, {Key: "n:a,b", To: 7}}
+	for _, text := range []string{
+		"n:INV ,52\n\"n:a,b\",7",
+		"\uFEFFcounter_key,max\r\n\"n:INV \",\"0052\"\r\n\r\n\"n:a,b\", 7 \r\n,\r\n",
+		"  n:INV ,3\n\"n:a,b\",7\nn:INV ,52\nn:INV ,4\n",
+	} {
+		got, err := admin.ReadTargets(strings.NewReader(text))
+		require.NoError(t, err, text)
+		assert.Equal(t, want, got, text)
+	}
+	for text, message := range map[string]string{
+		"":                        "names no counter",
+		"key,to\n":                "names no counter",
+		"n:A;52":                  "line 1: want a key, a comma and a serial",
+		"n:A,1\nn:B,1,000":        "line 2: want a key",
+		"n:A,5.2E+3":              `"5.2E+3" is not a serial`,
+		"n:A,NULL\nn:B,1":         `line 1: "NULL" is not a serial`,
+		"n:A,-1":                  "not a serial",
+		"\xff\xfen\x00,\x001\x00": "save it as UTF-8",
+		"\"n:A,1":                 "quote",
+	} {
+		_, err := admin.ReadTargets(strings.NewReader(text))
+		assert.ErrorIs(t, err, admin.ErrInvalidFile, text)
+		assert.ErrorContains(t, err, message, text)
+	}
+}
+
+func TestBackupCarriesRulesHistoryAndKeysOutsideThePrefix(t *testing.T) {
+	server := redistest.Start(t)
+	sys := system(t, server, config.Config{Rules: map[string]rules.Spec{"old": {Pattern: "SO{serial:6}", Key: "seq_so"}}})
+	for _, pattern := range []string{"A{serial:4}", "B{serial:4}"} {
+		_, err := sys.Store.Put(t.Context(), "r", rules.Spec{Pattern: pattern, Ordered: true})
+		require.NoError(t, err)
+	}
+	take(t, sys, "r")
+	server.Do("MSET", "seq_so", "123", "seq_some_other", "5")
+	history, err := sys.Store.History(t.Context(), "r")
+	require.NoError(t, err)
+
+	backup, err := sys.Admin.Backup(t.Context())
+	require.NoError(t, err)
+	var file bytes.Buffer
+	require.NoError(t, backup.Write(&file))
+	backup, err = admin.ReadBackup(strings.NewReader("\uFEFF" + file.String() + "\r\n"))
+	require.NoError(t, err)
+
+	other := redistest.Start(t)
+	_, err = system(t, other, config.Config{Redis: config.Redis{KeyPrefix: "other:"}}).Admin.Restore(t.Context(), backup, leaser.CopyInOptions{})
+	assert.ErrorContains(t, err, "key_prefix")
+	restored := system(t, other, config.Config{Rules: sys.Config.Rules})
+	done, err := restored.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{Vouch: true, Skip: 1_000_000, DryRun: true})
+	require.NoError(t, err)
+	assert.Equal(t, 2, done.Counters.Stopped, "a slip spends neither, though one has no guard to give its limit")
+	done, err = restored.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{Vouch: true})
+	require.NoError(t, err)
+	assert.Equal(t, []int{2, 1}, []int{done.Counters.Raised, done.Rules.Written})
+	assert.Equal(t, "B0002", take(t, restored, "r"))
+	assert.Equal(t, "SO000124", take(t, restored, "old"))
+	after, err := restored.Store.History(t.Context(), "r")
+	require.NoError(t, err)
+	assert.Equal(t, history, after)
+
+	for text, message := range map[string]string{
+		file.String()[:file.Len()/2]:      "cut short",
+		`{"rules": {}}`:                   "not a backup",
+		`{"seqlease_backup": 2}`:          "a newer seqlease",
+		`{"seqlease_backup": 1, "cs": 1}`: "unknown field",
+	} {
+		_, err := admin.ReadBackup(strings.NewReader(text))
+		assert.ErrorIs(t, err, admin.ErrInvalidFile)
+		assert.ErrorContains(t, err, message)
+	}
+}
+
+// Every later release must read this file.
+func TestBackupOfFormat1(t *testing.T) {
+	file, err := os.Open("testdata/backup1.json")
+	require.NoError(t, err)
+	defer file.Close()
+	backup, err := admin.ReadBackup(file)
+	require.NoError(t, err)
+	sys := system(t, redistest.Start(t), config.Config{})
+	done, err := sys.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{Vouch: true})
+	require.NoError(t, err)
+	assert.Equal(t, leaser.Carried{Raised: 2, Expired: 1, Stopped: 1}, done.Counters)
+	assert.Equal(t, "C10", take(t, sys, "code"))
+}
+
+func TestRestoreDoubtsACounterThatTheLedgerHasNeverSeen(t *testing.T) {
+	server := redistest.Start(t)
+	cfg := config.Config{Rules: map[string]rules.Spec{"r": {Pattern: "R{serial:4}", Ordered: true, OnLoss: rules.LossRefuse}}}
+	before := system(t, server, cfg)
+	take(t, before, "r")
+	backup, err := before.Admin.Backup(t.Context())
+	require.NoError(t, err)
+	take(t, before, "r")
+	server.Do("FLUSHALL")
+
+	cfg.Ledger.Own = &ledger.Memory{}
+	after := system(t, server, cfg)
+	_, err = after.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{})
+	require.NoError(t, err)
+	number, err := after.Allocator.Next(t.Context(), "r")
+	assert.ErrorIs(t, err, leaser.ErrCounterLost, number)
+}
+
+func TestRestoreLeavesNoGapInACounterThatTheLedgerKnows(t *testing.T) {
+	server := redistest.Start(t)
+	sys := system(t, server, config.Config{
+		Ledger: config.Ledger{Own: &ledger.Memory{}},
+		Rules:  map[string]rules.Spec{"r": {Pattern: "R{serial:4}", Ordered: true, OnLoss: rules.LossRefuse}},
+	})
+	take(t, sys, "r")
+	backup, err := sys.Admin.Backup(t.Context())
+	require.NoError(t, err)
+	server.Do("FLUSHALL")
+	_, err = sys.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, "R0002", take(t, sys, "r"))
+}
+
+func TestADryRunNamesTheRulesThatWouldConflict(t *testing.T) {
+	newServer := redistest.Start(t)
+	from, to := system(t, redistest.Start(t), config.Config{}), system(t, newServer, config.Config{})
+	require.NoError(t, from.Store.Import(t.Context(), map[string]rules.Spec{"a": {Pattern: "A{serial:4}"}}))
+	require.NoError(t, to.Store.Import(t.Context(), map[string]rules.Spec{"rival": {Pattern: "A1{serial:3}"}}))
+	backup, err := from.Admin.Backup(t.Context())
+	require.NoError(t, err)
+
+	restored, err := to.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{DryRun: true})
+	require.NoError(t, err)
+	require.Len(t, restored.Rules.Conflicts, 1)
+	moved, err := from.Admin.MoveTo(t.Context(), to.Admin, admin.MoveOptions{DryRun: true})
+	require.NoError(t, err)
+	assert.Equal(t, restored.Rules, moved.Rules)
+	assert.Equal(t, "1", newServer.Do("GET", "{seqlease:rules}:edits"))
+}

@@ -1,0 +1,150 @@
+package faults
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/seqlease/seqlease/internal/test/faults/worker"
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/leaser"
+)
+
+func staleSnapshot(t *testing.T, s setup) {
+	server, f := startStandalone(t, s)
+	server.Do("SAVE")
+	f.awaitProgress()
+
+	f.hold()
+	server.Restart()
+	// A new process has no floor and the guard is as stale as the counter, so only the replication id tells.
+	f.restart(0).drawFresh(t)
+
+	f.finish(controlRepeats)
+	f.assertLosses(1)
+}
+
+func crashWithAppendFsyncAlways(t *testing.T, s setup) {
+	s.lossSkip = 1 // hides nothing, so the log alone must keep the numbers unique
+	server, f := startStandalone(t, s.expecting(safe), "appendonly yes", "appendfsync always")
+	for i := range 3 {
+		server.Kill()
+		f.restart(i)
+		server.Restart()
+		f.awaitProgress()
+	}
+	f.finish(controlStaysUnique)
+	f.assertSigns()
+}
+
+func crashOfADurableRedis(t *testing.T, s setup) {
+	s = s.without(hasRelease).expecting(safe)
+	for i, k := range s.kinds {
+		s.kinds[i].connect = func(t *testing.T, options leaser.RedisOptions) (leaser.Leaser, func() error) {
+			options.Durable = true
+			return k.connect(t, options)
+		}
+	}
+	server, f := startStandalone(t, s, "appendonly yes", "appendfsync always")
+	server.Kill()
+	f.restart(0)
+	server.Restart()
+
+	f.finish(controlStaysUnique)
+	f.assertLosses(0)
+}
+
+// Each of these gives the server a new replication id, which the release takes for a loss.
+func backupAndFirstReplica(t *testing.T, s setup) {
+	server, f := startStandalone(t, s.without(hasRelease).expecting(safe), "repl-backlog-ttl 1")
+	id := server.Info("master_replid")
+	awaitNewID := func() {
+		redistest.Await(t, "the replication id changes", func() bool { return server.Info("master_replid") != id })
+		id = server.Info("master_replid")
+		f.restart(0).drawFresh(t)
+	}
+
+	backup, err := net.Dial("tcp", server.Addr) // what redis-cli --rdb does
+	require.NoError(t, err)
+	defer backup.Close()
+	_, err = io.WriteString(backup, "SYNC\r\n")
+	require.NoError(t, err)
+	_, err = bufio.NewReader(backup).ReadString('$')
+	require.NoError(t, err)
+	awaitNewID()
+	require.NoError(t, backup.Close())
+	awaitNewID() // the backlog is freed
+	redistest.Start(t, "replicaof 127.0.0.1 "+server.Port)
+	awaitNewID()
+
+	f.finish(controlStaysUnique)
+	if server.Major() < 7 {
+		f.assertSigns() // it does not say enough to tell these from a failback
+	} else {
+		f.assertLosses(0)
+	}
+}
+
+// withNarrowSkip stands for a rule with fewer digits on the same key.
+func withNarrowSkip(s *worker.Settings) { s.Rule.LossSkip = 1000 }
+
+// snapshotRestoredTwice undoes a skip, after which new processes make the same skip again.
+// The changes apply to the process that meets each loss.
+func snapshotRestoredTwice(changes ...func(*worker.Settings)) func(*testing.T, setup) {
+	return func(t *testing.T, s setup) {
+		server, f := startStandalone(t, s.expecting(repeats))
+		server.Do("SAVE")
+		for restores := range 2 {
+			if restores > 0 {
+				f.awaitProgress()
+			}
+			f.everyone().exit(t)
+			server.Restart()
+			f.restartAll()
+			f.restart(0, changes...)
+		}
+		f.finish(controlRepeats)
+	}
+}
+
+func snapshotRestoredTwiceWithHighWater(t *testing.T, s setup) {
+	s.highWater = true
+	server, f := startStandalone(t, s.without(hasLedger))
+	server.Do("SAVE")
+	for range 2 {
+		f.awaitProgress()
+		f.everyone().exit(t)
+		server.Restart()
+		f.restartAll()
+	}
+	f.finish(controlRepeats)
+	f.assertLosses(2)
+}
+
+func twoPrimariesEachSkip(t *testing.T, s setup) {
+	old, f := startStandalone(t, s.expecting(repeats))
+	var primaries []*redistest.Server
+	for range 2 {
+		primaries = append(primaries, redistest.Start(t, "replicaof 127.0.0.1 "+old.Port))
+	}
+	for _, replica := range primaries {
+		redistest.Await(t, "the replica has the counters", func() bool { return replica.Info("master_link_status") == "up" })
+		require.Equal(t, "OK", replica.Do("REPLICAOF", "NO", "ONE"))
+	}
+	f.plain.load.Stop()
+	f.everyone().exit(t)
+	old.Kill()
+
+	for i := range crewSize {
+		f.restart(i, func(s *worker.Settings) { s.Redis.URL = primaries[i*len(primaries)/crewSize].URL() })
+	}
+	record := newRecord(t)
+	other := startControl(t, leaser.Connection{URL: primaries[0].URL()}, "split", 0, record)
+	f.plain = startControl(t, leaser.Connection{URL: primaries[1].URL()}, "split", 0, record)
+	f.controls = []*control{f.plain}
+	other.awaitLeases(1)
+	f.finish(controlRepeats)
+}

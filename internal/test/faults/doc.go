@@ -1,0 +1,13 @@
+// Package faults holds only tests. They stage each row of the fault table in
+// docs/guarantees.md on real Redis servers, and count the numbers issued twice.
+//
+// A process is one allocator with its own connections and a caller. A crew is
+// several processes of one kind that share counters. A fleet is every crew on one
+// Redis, so that one staging of a fault tests them all. A control, which leases
+// with plain INCRBY, goes through the same fault to show that it was staged.
+//
+// The build tag faults adds the Sentinel and Cluster rows, and the crews that use
+// a ledger, go-redis, many narrow counters or the first release:
+//
+//	go test -race -tags faults -v ./internal/test/faults -run 'TestFaultTable/FLUSHALL'
+package faults

@@ -1,0 +1,27 @@
+//go:build faults
+
+package faults
+
+import (
+	"testing"
+
+	"github.com/seqlease/seqlease/internal/test/faults/worker"
+	"github.com/seqlease/seqlease/internal/test/redistest"
+)
+
+// Every process lives on, but has evicted nine keys in ten.
+func restartWithMoreKeysThanFit(t *testing.T, s setup) {
+	for _, k := range s.without(func(k kind) bool { return k.name != defaults.name && k.name != "released" }).kinds {
+		server := redistest.Start(t)
+		c := startNarrowCrew(t, server, k, 16, func(s *worker.Settings) { s.Tenants, s.MaxKeys = 1000, 100 })
+		once := func(*process) int64 { return 1 }
+		for _, p := range c.processes {
+			group{p}.draw(t, once)
+		}
+		server.Restart()
+		for _, p := range c.processes {
+			group{p}.draw(t, once)
+		}
+		assertOnlyTheReleaseRepeats(t, c)
+	}
+}

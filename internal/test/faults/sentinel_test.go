@@ -1,0 +1,55 @@
+//go:build faults
+
+package faults
+
+import (
+	"testing"
+
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/leaser"
+)
+
+func startSentinel(t *testing.T) (*redistest.Sentinel, leaser.Connection) {
+	t.Helper()
+	servers := redistest.StartSentinel(t, redistest.Setup{})
+	return servers, leaser.Connection{SentinelMaster: redistest.Master, SentinelAddrs: servers.Addrs}
+}
+
+func sentinelFailoverToALaggingReplica(t *testing.T, s setup) {
+	servers, connection := startSentinel(t)
+	f := startFleet(t, connection, s)
+	old := servers.Servers[0]
+
+	lost := crashAheadOfReplicas(f, old, servers.Servers[1:]...)
+	requireBehind(f, servers.AwaitFailover(t, old), lost)
+	if s.waitReplicas > 0 {
+		old.Restart() // no lease is confirmed until it is back as a replica
+	}
+	// The worst order: the first lease comes from a process with no floor.
+	f.restart(0).drawFresh(t)
+
+	f.finish(controlRepeats)
+	f.assertSigns()
+}
+
+// The old primary takes writes for about ten seconds after the promotion.
+func sentinelFailoverByHand(t *testing.T, s setup) {
+	servers, connection := startSentinel(t)
+	old := servers.Servers[0]
+	if old.Major() < 7 {
+		// There the release never recovers from a primary that steps down.
+		s = s.without(hasRelease)
+	}
+	f := startFleet(t, connection, s)
+
+	redistest.Await(t, "a sentinel starts the failover", func() bool {
+		_, err := servers.Sentinels[0].Try("SENTINEL", "FAILOVER", redistest.Master)
+		return err == nil
+	})
+	servers.AwaitFailover(t, old)
+	f.restart(0) // it leases from the new primary while the others still use the old
+	redistest.Await(t, "the old primary steps down", func() bool { return old.Info("role") == "slave" })
+
+	f.finish(controlRepeats)
+	f.assertSigns()
+}

@@ -112,6 +112,9 @@ type Grant struct {
 	// nobody will get: up to Start, in a skip, or to keep clear of an earlier loss.
 	// It is zero if there are none.
 	Passed Range
+	// Advanced is the highest serial that an operator has advanced the counter to.
+	// Stock at or below it was declared taken, so its holder drops it.
+	Advanced int64
 }
 
 // Loss is the evidence that the store lost part of a counter, and what was done.

@@ -87,7 +87,7 @@ or rejects the connection.`,
 	root.PersistentFlags().StringVar(&a.ledgerURL, "ledger", "", "the ledger's `URL`, in place of $SEQLEASE_LEDGER_URL and the file's")
 	addUnder(root, "Numbers", a.nextCommand(), a.serveCommand(), a.parseCommand(), a.explainCommand())
 	addUnder(root, "Rules", a.previewCommand(), a.rulesCommand())
-	addUnder(root, "Operations", a.doctorCommand(), a.countersCommand(), a.ledgerCommand(), a.backupCommand(), a.restoreCommand(), a.moveCommand())
+	addUnder(root, "Operations", a.initCommand(), a.doctorCommand(), a.countersCommand(), a.ledgerCommand(), a.backupCommand(), a.restoreCommand(), a.moveCommand())
 	addUnder(root, "Trying it out", a.demoCommand(), a.tuneCommand())
 	return root
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // tune runs in fake time, where a lease takes exactly its round trip.
-func tune(t *testing.T, spec rules.Spec, outage time.Duration) (text, svg string) {
+func tuned(t *testing.T, spec rules.Spec, outage time.Duration) (text, svg string) {
 	synctest.Test(t, func(t *testing.T) {
 		rule, err := rules.Compile("r", spec, rules.Defaults{})
 		require.NoError(t, err)
@@ -37,7 +37,7 @@ func tune(t *testing.T, spec rules.Spec, outage time.Duration) (text, svg string
 }
 
 func TestTunerMeasuresWaitsAndCalls(t *testing.T) {
-	text, svg := tune(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:10}"}, 15*time.Second)
+	text, svg := tuned(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:10}"}, 15*time.Second)
 	assert.Regexp(t, `size 10 100 m (9\d|100)% m`, text, "a lease that lasts 10 ms cannot hide a 20 ms round trip")
 	assert.Contains(t, text, "size 100 20 m 0% m 0s m 90ms c 190 c")
 	assert.Contains(t, text, "size 17000 0.12 c 0% m 0s m 15s c 32300 c")
@@ -48,18 +48,18 @@ func TestTunerMeasuresWaitsAndCalls(t *testing.T) {
 }
 
 func TestTunerAdvice(t *testing.T) {
-	text, _ := tune(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:10}"}, 2*time.Minute)
+	text, _ := tuned(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:10}"}, 2*time.Minute)
 	assert.Contains(t, text, "lease: {min: 10, max: 16777216, horizon: 2m0s}")
 
-	text, _ = tune(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:7}"}, 15*time.Second)
+	text, _ = tuned(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:7}"}, 15*time.Second)
 	assert.Contains(t, text, "lease: {size: 17000}")
 	assert.Contains(t, text, "too narrow for this rate")
 	assert.Contains(t, text, "use {serial:9}")
 
-	text, _ = tune(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:4}"}, 15*time.Second)
+	text, _ = tuned(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:4}"}, 15*time.Second)
 	assert.Contains(t, text, "will not cover the outage")
 
-	text, _ = tune(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:4}", Overflow: rules.OverflowWiden}, 15*time.Second)
+	text, _ = tuned(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:4}", Overflow: rules.OverflowWiden}, 15*time.Second)
 	assert.Contains(t, text, "lease: {size: 17000}")
 }
 

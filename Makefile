@@ -12,11 +12,11 @@ run:
 	go run ./cmd/seqlease demo
 
 test:
-	@scripts/notices redis postgresql mariadb release race shell
+	@scripts/notices redis postgresql mariadb race shell
 	go test $(RACE) -count 1 ./...
 
 faults:
-	@scripts/notices redis postgresql mariadb release race
+	@scripts/notices redis postgresql mariadb race
 	scripts/faults $(RACE)
 
 browser:

@@ -29,7 +29,7 @@ func linked(t *testing.T, imports ...string) (packages, modules []string) {
 	return packages, modules
 }
 
-func TestCoreLinksNoModuleThatTheReleaseDidNot(t *testing.T) {
+func TestCoreLinksOnlyTheRedisClientAndTheCache(t *testing.T) {
 	t.Parallel()
 	packages, modules := linked(t, "./allocator", "./leaser", "./rules")
 	assert.Contains(t, modules, "github.com/gomodule/redigo")

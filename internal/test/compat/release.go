@@ -20,6 +20,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/seqlease/seqlease/internal/test/testproc"
 )
 
 // Release is the commit that every later version must work beside.
@@ -113,3 +115,6 @@ func moduleRoot(t testing.TB) string {
 	require.NoError(t, err)
 	return filepath.Dir(strings.TrimSpace(string(goMod)))
 }
+
+// Today is [testproc.Seqlease].
+func Today(dir string) func(testing.TB) string { return testproc.Seqlease(dir) }

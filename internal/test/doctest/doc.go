@@ -6,7 +6,9 @@
 //
 //   - sh: each command must succeed.
 //   - console: each "$ command" must print the lines below it, in that order, and may
-//     print more. Spacing is free, a number or duration matches any other, and ... matches anything.
+//     print more. Every digit must match, but for those of a timestamp, a time of day, a measured
+//     duration (12ms, 1.5s), a loopback port, and today's date inside a number or key
+//     (yyyyMMdd, yyMMdd, yyyy-MM-dd, yyyyMM, yyMM, yyyy). Spacing is free, and ... matches anything.
 //     A command may fail only if its output is shown.
 //   - go: a main package is built and run. Any other snippet's lines must stand, in
 //     order, in one test file, outside benchmarks and examples that have no output.
@@ -18,9 +20,8 @@
 // server of its own, each postgres:// or mysql:// URL a fresh database, and curl
 // reaches only the page's latest "seqlease serve", which runs in the background.
 //
-// A comment such as <!-- test: exact slow --> changes the next block:
+// A comment such as <!-- test: slow --> changes the next block:
 //
-//	exact      numbers must match too
 //	slow       run it only under the build tag faults
 //	data       the YAML is not a config
 //	mysql      run the SQL on MariaDB

@@ -59,49 +59,6 @@ func blocksOf(page string) (blocks []block, err error) {
 	return blocks, nil
 }
 
-var quantity = regexp.MustCompile(`\d+(\.\d+)?([nµm]?s\b)?`)
-
-// firstMissing returns the first shown line that the output lacks, or "".
-func firstMissing(shown []string, output string, exact bool) string {
-	tidy := func(line string) string {
-		if !exact {
-			line = quantity.ReplaceAllString(line, "0")
-		}
-		return strings.Join(strings.Fields(strings.ReplaceAll(line, "…", "...")), " ")
-	}
-	rest := strings.Split(output, "\n")
-	for _, line := range shown {
-		if tidy(line) == "" || tidy(line) == "..." {
-			continue
-		}
-		pattern := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(tidy(line)), `\.\.\.`, ".*") + "$")
-		at := slices.IndexFunc(rest, func(printed string) bool { return pattern.MatchString(tidy(printed)) })
-		if at < 0 {
-			return line
-		}
-		rest = rest[at+1:]
-	}
-	return ""
-}
-
-func TestShownOutputMustBePrinted(t *testing.T) {
-	t.Parallel()
-	const output = "KEY   VALUE\nSO26  124\nstate ok\n"
-	for _, c := range []struct {
-		shown   []string
-		exact   bool
-		missing string
-	}{
-		{[]string{"KEY VALUE", "SO27 9"}, false, ""},
-		{[]string{"KEY VALUE", "SO27 9"}, true, "SO27 9"},
-		{[]string{"SO... 124", "...", "state ok"}, true, ""},
-		{[]string{"state ok", "KEY VALUE"}, false, "KEY VALUE"},
-		{[]string{"state"}, false, "state"},
-	} {
-		assert.Equal(t, c.missing, firstMissing(c.shown, output, c.exact))
-	}
-}
-
 func TestPageIsReadOrRefused(t *testing.T) {
 	t.Parallel()
 	blocks, err := blocksOf("1. Step\n   <!-- test: exact -->\n   ```yaml\n   # a.yaml\n   b:\n     c: 1\n   ```\n<!-- test: run\nls\n-->\n")

@@ -12,13 +12,14 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/internal/test/compat"
+	"github.com/seqlease/seqlease/internal/test/testproc"
 )
 
 var buildCommand func(testing.TB) string
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(scratch)
-	buildCommand = compat.Today(scratch)
+	buildCommand = testproc.Seqlease(scratch)
 	// For the configs that are loaded here. The pages' shells do not get it.
 	if err := os.Setenv("SEQLEASE_SCRAMBLE_SECRET", strings.Repeat("0123456789abcdef", 4)); err != nil {
 		log.Fatal(err)
@@ -77,7 +78,7 @@ func (r *reader) follow(path string, b block) {
 		r.write(b.file, r.servers.confine(where, b.text))
 	case b.language == "sh" || b.language == "console":
 		for _, s := range stepsOf(b) {
-			r.runStep(fmt.Sprintf("%s:%d", path, s.line), s, b.has("exact"))
+			r.runStep(fmt.Sprintf("%s:%d", path, s.line), s)
 		}
 	case b.language == "go" && isProgram(b):
 		r.runProgram(where, b.text)
@@ -109,7 +110,7 @@ var (
 	inTheBackground = regexp.MustCompile(`(seqlease serve.*?) &( +#.*)?$`)
 )
 
-func (r *reader) runStep(where string, s step, exact bool) {
+func (r *reader) runStep(where string, s step) {
 	t := r.t
 	command := strings.Replace(s.command, "go run ./cmd/seqlease ", "seqlease ", 1)
 	if checkoutCommand.MatchString(command) {
@@ -124,7 +125,7 @@ func (r *reader) runStep(where string, s step, exact bool) {
 	}
 	output, ok := r.shell.run(r.servers.confine(where, inTheBackground.ReplaceAllString(command, "$1")))
 	shown := strings.TrimSpace(r.servers.rewrite(strings.Join(s.shown, "\n")))
-	if missing := firstMissing(strings.Split(shown, "\n"), output, exact); missing != "" {
+	if missing := firstMissing(strings.Split(shown, "\n"), output, time.Now()); missing != "" {
 		t.Errorf("%s: %s\ndid not print\n%s\nbut\n%s", where, command, missing, output)
 	} else if !ok && shown == "" {
 		t.Errorf("%s: %s\nfailed:\n%s", where, command, output)
@@ -138,7 +139,7 @@ func (r *reader) runProgram(where, source string) {
 	build.Dir = root
 	output, err := build.CombinedOutput()
 	require.NoError(r.t, err, "%s: %s", where, output)
-	r.runStep(where, step{command: "./program"}, false)
+	r.runStep(where, step{command: "./program"})
 }
 
 func (r *reader) runSQL(where string, b block) {

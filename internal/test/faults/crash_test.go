@@ -41,7 +41,7 @@ func crashWithAppendFsyncAlways(t *testing.T, s setup) {
 }
 
 func crashOfADurableRedis(t *testing.T, s setup) {
-	s = s.without(hasRelease).expecting(safe)
+	s = s.expecting(safe)
 	for i, k := range s.kinds {
 		s.kinds[i].connect = func(t *testing.T, options leaser.RedisOptions) (leaser.Leaser, func() error) {
 			options.Durable = true
@@ -57,9 +57,9 @@ func crashOfADurableRedis(t *testing.T, s setup) {
 	f.assertLosses(0)
 }
 
-// Each of these gives the server a new replication id, which the release takes for a loss.
+// Each of these gives the server a new replication id, and loses nothing.
 func backupAndFirstReplica(t *testing.T, s setup) {
-	server, f := startStandalone(t, s.without(hasRelease).expecting(safe), "repl-backlog-ttl 1")
+	server, f := startStandalone(t, s.expecting(safe), "repl-backlog-ttl 1")
 	id := server.Info("master_replid")
 	awaitNewID := func() {
 		redistest.Await(t, "the replication id changes", func() bool { return server.Info("master_replid") != id })

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -37,12 +36,7 @@ type kind struct {
 	ledger, highWater bool
 	// narrow crews draw from many counters of four digits.
 	narrow bool
-	// released lists the processes that run the release's program.
-	released []int
-	program  string
 }
-
-func (k kind) runsRelease(i int) bool { return slices.Contains(k.released, i%crewSize) }
 
 var defaults = kind{name: "defaults", connect: overRedigo}
 
@@ -101,12 +95,7 @@ func (c *crew) start(i int, changes ...func(*worker.Settings)) *process {
 	for _, change := range changes {
 		change(&settings)
 	}
-	var p *process
-	if c.runsRelease(i) {
-		p = startReleased(c.t, settings, c.program)
-	} else {
-		p = startToday(c.t, settings, c.connect, i)
-	}
+	p := startToday(c.t, settings, c.connect, i)
 	p.name = fmt.Sprintf("process %d of %q", i, c.name)
 	if i == len(c.processes) {
 		c.processes = append(c.processes, p)

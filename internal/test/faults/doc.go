@@ -7,7 +7,7 @@
 // with plain INCRBY, goes through the same fault to show that it was staged.
 //
 // The build tag faults adds the Sentinel and Cluster rows, and the crews that use
-// a ledger, go-redis, many narrow counters or the first release:
+// a ledger, go-redis or many narrow counters:
 //
 //	go test -race -tags faults -v ./internal/test/faults -run 'TestFaultTable/FLUSHALL'
 package faults

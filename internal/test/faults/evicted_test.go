@@ -11,7 +11,7 @@ import (
 
 // Every process lives on, but has evicted nine keys in ten.
 func restartWithMoreKeysThanFit(t *testing.T, s setup) {
-	for _, k := range s.without(func(k kind) bool { return k.name != defaults.name && k.name != "released" }).kinds {
+	for _, k := range s.without(func(k kind) bool { return k.name != defaults.name }).kinds {
 		server := redistest.Start(t)
 		c := startNarrowCrew(t, server, k, 16, func(s *worker.Settings) { s.Tenants, s.MaxKeys = 1000, 100 })
 		once := func(*process) int64 { return 1 }
@@ -22,6 +22,6 @@ func restartWithMoreKeysThanFit(t *testing.T, s setup) {
 		for _, p := range c.processes {
 			group{p}.draw(t, once)
 		}
-		assertOnlyTheReleaseRepeats(t, c)
+		assertUnique(t, c)
 	}
 }

@@ -44,8 +44,7 @@ func (s setup) without(unwanted func(kind) bool) setup {
 	return s
 }
 
-func hasLedger(k kind) bool  { return k.ledger }
-func hasRelease(k kind) bool { return k.released != nil }
+func hasLedger(k kind) bool { return k.ledger }
 
 // A fleet is one crew of each kind on the same Redis, and the controls beside them.
 type fleet struct {
@@ -170,7 +169,6 @@ func (f *fleet) finish(plainRepeats bool) {
 	f.awaitProgress()
 	f.everyone().exit(t)
 
-	duplicates := map[string]int64{}
 	for _, c := range f.crews {
 		require.NotEmpty(t, c.ended, "a process must restart along the way")
 		var counted int64
@@ -178,18 +176,12 @@ func (f *fleet) finish(plainRepeats bool) {
 			counted += status.Losses
 		}
 		sum := c.totals()
-		duplicates[c.name] = sum.Duplicates
 		t.Logf("%s: %d issued, %d duplicates, %d losses", c.name, sum.Issued, sum.Duplicates, counted)
 		assert.Len(t, c.losses(), int(counted), "%s: each counted loss is logged once", c.name)
 		if f.verdict == repeats && !c.ledger {
 			assert.Positive(t, sum.Duplicates, "%s: the table says that numbers repeat here", c.name)
 		} else {
 			assert.Zero(t, sum.Duplicates, "%s issued duplicates", c.name)
-		}
-	}
-	if released, ran := duplicates["released"]; ran {
-		for name, count := range duplicates {
-			assert.LessOrEqual(t, count, released, "%s repeats more than the release alone", name)
 		}
 	}
 

@@ -1,15 +1,10 @@
 package faults
 
 import (
-	"encoding/json"
-	"errors"
-	"os"
-	"os/exec"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
@@ -48,30 +43,6 @@ func startToday(t *testing.T, s worker.Settings, connect connect, index int) *pr
 	require.NoError(t, err)
 	t.Cleanup(func() { w.Do(worker.Command{Exit: true}) })
 	return &process{Settings: s, do: w.Do}
-}
-
-// startReleased runs testdata/released, built against the release.
-func startReleased(t *testing.T, s worker.Settings, program string) *process {
-	t.Helper()
-	cmd := exec.Command(program)
-	cmd.Stderr = os.Stderr
-	stdin, err := cmd.StdinPipe()
-	require.NoError(t, err)
-	stdout, err := cmd.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, cmd.Start())
-	t.Cleanup(func() {
-		assert.NoError(t, stdin.Close())
-		assert.NoError(t, cmd.Wait())
-	})
-	in, out := json.NewEncoder(stdin), json.NewDecoder(stdout)
-	require.NoError(t, in.Encode(s))
-	return &process{Settings: s, do: func(c worker.Command) (status worker.Status) {
-		if err := errors.Join(in.Encode(c), out.Decode(&status)); err != nil {
-			status.Failure = "the program has ended: " + err.Error()
-		}
-		return status
-	}}
 }
 
 // A group is processes that a test tells the same thing.

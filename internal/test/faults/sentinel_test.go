@@ -36,10 +36,6 @@ func sentinelFailoverToALaggingReplica(t *testing.T, s setup) {
 func sentinelFailoverByHand(t *testing.T, s setup) {
 	servers, connection := startSentinel(t)
 	old := servers.Servers[0]
-	if old.Major() < 7 {
-		// There the release never recovers from a primary that steps down.
-		s = s.without(hasRelease)
-	}
 	f := startFleet(t, connection, s)
 
 	redistest.Await(t, "a sentinel starts the failover", func() bool {

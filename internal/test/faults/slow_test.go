@@ -11,7 +11,6 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/compat"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
@@ -52,18 +51,8 @@ func kindsOfCrew(t *testing.T) []kind {
 			kinds = append(kinds, kind{name: name + " ledger", ledger: true, connect: withLedger(t, func() (book, error) { return sqlledger.Open(url) })})
 		}
 	}
-	if found(t, "the release", func(t *testing.T) { compat.Tree(t) }) {
-		program := releasedProgram(t)
-		// Process 0 is the one that leases first after a fault.
-		kinds = append(kinds,
-			kind{name: "released", program: program, released: []int{0, 1, 2, 3}},
-			kind{name: "mixed, released first", program: program, released: []int{0, 3}, connect: overRedigo},
-			kind{name: "mixed, new first", program: program, released: []int{1, 2}, connect: overRedigo})
-	}
 	return kinds
 }
-
-func releasedProgram(t *testing.T) string { return compat.Program(t, "testdata/released", "worker") }
 
 func found(t *testing.T, name string, find func(*testing.T)) (ok bool) {
 	// If -run leaves this subtest out, the program counts as found.

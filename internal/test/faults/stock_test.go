@@ -24,13 +24,12 @@ func startNarrowCrew(t *testing.T, server *redistest.Server, k kind, size int, c
 	return c
 }
 
-// assertOnlyTheReleaseRepeats has the release for its control.
-func assertOnlyTheReleaseRepeats(t *testing.T, c *crew) {
+func assertUnique(t *testing.T, c *crew) {
 	t.Helper()
 	c.processes.exit(t)
 	sum := c.totals()
 	t.Logf("%s: %d issued, %d duplicates", c.name, sum.Issued, sum.Duplicates)
-	assert.Equal(t, c.runsRelease(0), sum.Duplicates > 0, c.name)
+	assert.Zero(t, sum.Duplicates, c.name)
 }
 
 // The process that meets the loss has the lowest floor, and the others' stock is on nobody's record.
@@ -41,6 +40,6 @@ func flushUnderNarrowStock(t *testing.T, s setup) {
 		c.processes.drawInTurn(t, 2)
 		server.Do("FLUSHALL")
 		c.processes.drawInTurn(t, 50)
-		assertOnlyTheReleaseRepeats(t, c)
+		assertUnique(t, c)
 	}
 }

@@ -1,4 +1,4 @@
-// Package testproc runs a server's process for a test, and ends it whole.
+// Package testproc builds the command for a test, runs a server's process, and ends it whole.
 package testproc
 
 import (

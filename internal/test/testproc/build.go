@@ -1,26 +1,27 @@
-package compat
+package testproc
 
 import (
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// Today returns a function that builds the checkout's seqlease on its first call, and
+// Seqlease returns a function that builds the checkout's seqlease on its first call, and
 // returns its path. The program goes into dir, which must outlast the tests that use it.
-func Today(dir string) func(testing.TB) string {
+func Seqlease(dir string) func(testing.TB) string {
 	program := filepath.Join(dir, "seqlease")
 	var once sync.Once
 	var output []byte
 	var err error
 	return func(t testing.TB) string {
 		t.Helper()
-		root := moduleRoot(t)
+		root := Root(t)
 		once.Do(func() {
 			build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./cmd/seqlease")
 			build.Dir = root
@@ -42,4 +43,12 @@ func dependOn(root string) error {
 		}
 		return err
 	})
+}
+
+// Root returns the checkout's top folder, also in the tests of a module below it.
+func Root(t testing.TB) string {
+	t.Helper()
+	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/seqlease/seqlease").Output()
+	require.NoError(t, err)
+	return strings.TrimSpace(string(dir))
 }

@@ -17,15 +17,16 @@ type Allocator struct {
 	leaser  leaser.Leaser
 	options Options
 
-	fixed   map[string]*series // never changes
-	sourced sync.Map           // id → *series
-	edits   atomic.Int64       // counts refreshes, so that a call can tell that it raced with one
-	closed  atomic.Bool
-	handles handles
-	keys    keyTable
-	floors  floors
-	waiters sync.Pool
-	waiting atomic.Int64
+	fixed    map[string]*series // never changes
+	sourced  sync.Map           // id → *series
+	edits    atomic.Int64       // counts refreshes, so that a call can tell that it raced with one
+	closed   atomic.Bool
+	handles  handles
+	keys     keyTable
+	floors   floors
+	waiters  sync.Pool
+	waiting  atomic.Int64
+	leasedAt atomic.Int64 // when a lease last succeeded, in Unix nanoseconds
 
 	// Leases outlive the calls that start them, so they end with this context.
 	supplyCtx     context.Context
@@ -125,6 +126,20 @@ func (a *Allocator) RefreshRules(ctx context.Context) error {
 		b.closeWindows()
 	}
 	return err
+}
+
+// DropStock drops this allocator's stock at or below a serial of each key, after
+// an operator has advanced those counters. Other processes do so at their next lease.
+func (a *Allocator) DropStock(upTo map[string]int64) {
+	buffers, _ := a.keys.all()
+	for _, b := range buffers {
+		if serial, ok := upTo[b.counter.Key]; ok {
+			b.mu.Lock()
+			b.advanceLocked(serial)
+			b.refill.stoppedAt = time.Time{}
+			b.unlock()
+		}
+	}
 }
 
 func (a *Allocator) now() time.Time {

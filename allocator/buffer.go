@@ -30,6 +30,7 @@ type buffer struct {
 	rule        *rules.Rule
 	lease       rules.Lease // the rule's, copied for the slow path
 	floor       int64       // the highest serial known to be taken
+	advanced    int64       // the highest serial that an operator has advanced the counter to
 	windowTimer *time.Timer // runs only while a window may be open
 	warnedFull  bool
 }

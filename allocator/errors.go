@@ -24,7 +24,7 @@ var (
 	ErrExhausted = leaser.ErrExhausted
 	// ErrPeriodExpired means that the date asked for is past the rule's retain.
 	ErrPeriodExpired = leaser.ErrPeriodExpired
-	// ErrCounterLost means that the counter is stopped until an operator advances it.
+	// ErrCounterLost means that the counter is stopped until an operator runs seqlease recover.
 	ErrCounterLost = leaser.ErrCounterLost
 	// ErrUnavailable means that the stock ran out and no lease came in time. It wraps the cause.
 	ErrUnavailable = leaser.ErrUnavailable

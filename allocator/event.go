@@ -21,7 +21,7 @@ type Event struct {
 	Reason DropReason
 	// Loss is set for [EventLoss], and for the [EventSkipped] that a loss caused.
 	Loss *leaser.Loss
-	// Stopped is set for an [EventLoss] that stops the counter until it is advanced.
+	// Stopped is set for an [EventLoss] that stops the counter until an operator recovers it.
 	Stopped bool
 	// Took is how long the lease took, for [EventLeased].
 	Took time.Duration
@@ -60,6 +60,8 @@ const (
 	DropAbandoned DropReason = "abandoned"
 	// DropLocal is for the rest of a run that a [Sequence.Local] handle did not use in time.
 	DropLocal DropReason = "local"
+	// DropAdvanced is for stock at or below the serial that an operator advanced the counter to.
+	DropAdvanced DropReason = "advanced"
 	// DropClosed is for stock that Close could not hand back.
 	DropClosed DropReason = "closed"
 )

@@ -34,6 +34,7 @@ type refill struct {
 	doubts     int  // leases in a row that failed, but may have run
 	lastErr    error
 	retryAt    time.Time
+	stoppedAt  time.Time // when a lease last met a stop, if none has succeeded since
 }
 
 // demand is what a lease is wanted for.
@@ -106,6 +107,9 @@ func (r *refill) needsFloor() { r.floorKnown = false }
 // was waiting when it was sent, head is that waiter's count, and otherwise 0.
 func (r *refill) failed(err error, atLeast, head int64) verdict {
 	r.floorFresh, r.lastErr, r.retryAt = false, err, time.Now().Add(refusedPause)
+	if errors.Is(err, ErrCounterLost) {
+		r.stoppedAt = time.Now()
+	}
 	switch {
 	case errors.Is(err, ErrUnavailable):
 		r.doubts++

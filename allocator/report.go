@@ -32,7 +32,7 @@ func (a *Allocator) log(e Event) {
 	logger = logger.With("rule", e.Rule, "key", e.Key, "sign", e.Loss.Sign, "counter", e.Loss.Counter, "evidence", e.Loss.Evidence)
 	switch {
 	case e.Stopped:
-		logger.Error("Redis may have lost leases; the counter is stopped until it is advanced")
+		logger.Error("Redis may have lost leases; the counter is stopped; run seqlease recover")
 	case e.Loss.Skipped > 0:
 		logger.Warn("Redis may have lost leases; skipped ahead", "skipped", e.Loss.Skipped)
 	default:
@@ -49,6 +49,12 @@ func (a *Allocator) logFilling(l *lot, taken int64) {
 func (a *Allocator) logFailure(l *lot, err error) {
 	if l.series.failureLog.allow() {
 		a.options.Logger.Warn("a lease failed; serving from stock and retrying", "rule", l.series.id, "key", l.counter.Key, "error", err)
+	}
+}
+
+func (a *Allocator) logStop(l *lot, err error) {
+	if l.series.stopLog.allow() {
+		a.options.Logger.Error("leasing has stopped; calls will fail once the stock is used", "rule", l.series.id, "key", l.counter.Key, "error", err)
 	}
 }
 

@@ -120,7 +120,16 @@ type landing struct {
 	nowFull   bool
 }
 
-func (b *buffer) land(r leaser.Range) (rest landing) {
+// advanceLocked drops the stock at or below serial, and any that lands there later.
+func (b *buffer) advanceLocked(serial int64) {
+	if serial > b.advanced {
+		b.advanced = serial
+		b.shelf.recall(everyWindow)
+	}
+	b.shelf.dropUpTo(b.advanced)
+}
+
+func (b *buffer) land(r leaser.Range, advanced int64) (rest landing) {
 	b.mu.Lock()
 	defer b.unlock()
 	b.refill.granted()
@@ -129,6 +138,7 @@ func (b *buffer) land(r leaser.Range) (rest landing) {
 		return rest
 	}
 	b.shelf.add(r)
+	b.advanceLocked(advanced)
 	b.serveWaitersLocked()
 	top := r.Last
 	if b.terms.ordered && b.ended == nil {

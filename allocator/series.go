@@ -17,8 +17,8 @@ type series struct {
 	salt      uint64      // parts its handles from those of other rules in the cache
 	plain     Sequence    // the handle with no variables
 
-	tally                tally
-	failureLog, valueLog throttle
+	tally                         tally
+	failureLog, stopLog, valueLog throttle
 }
 
 func (a *Allocator) newSeries(id string, fixed *rules.Rule) *series {

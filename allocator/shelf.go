@@ -66,6 +66,13 @@ func (s *shelf) issue(count int64) (first int64, ok bool) {
 	return s.stock.take(count).First, true
 }
 
+func (s *shelf) dropUpTo(serial int64) {
+	s.recall(onlyShared)
+	for s.stock.len() > 0 && s.stock.ranges[0].First <= serial {
+		s.drop(DropAdvanced, s.stock.take(min(s.stock.front(), serial-s.stock.ranges[0].First+1)))
+	}
+}
+
 // grantPass covers at most so many calls.
 func (s *shelf) grantPass(rule *rules.Rule, second, calls int64) {
 	if !s.loans.any() {

@@ -42,6 +42,9 @@ type Usage struct {
 	// Windows counts the runs lent to the lock-free path. While it stands still, every call reads the clock.
 	Windows int64
 
+	// Stopped is how many counters met [ErrCounterLost] at their last lease, though their stock may still
+	// last. One that is not tried again stops counting when another's lease succeeds a minute later.
+	Stopped int
 	// Losses counts the signs of loss that this process was first to meet, and Skipped the serials it jumped.
 	Losses  int64
 	Skipped int64
@@ -56,9 +59,13 @@ type holding struct {
 	serials int64
 	share   float64
 	past    bool
+	stopped bool
 }
 
 func (u *Usage) addHolding(h holding) {
+	if h.stopped {
+		u.Stopped++
+	}
 	if h.past {
 		u.PastStock += h.serials
 		return
@@ -74,6 +81,7 @@ func (a *Allocator) Stats() Stats {
 	for _, b := range buffers {
 		b.mu.Lock()
 		held := holding{serials: b.auditLocked(), share: b.terms.share(b.floor), past: b.endsWithin(0, now)}
+		held.stopped = !b.refill.stoppedAt.IsZero() && b.refill.stoppedAt.Add(time.Minute).UnixNano() > a.leasedAt.Load()
 		b.unlock()
 		usage := stats.Rules[b.series.id]
 		usage.addHolding(held)

@@ -80,13 +80,14 @@ func (s supplier) lease(caller context.Context, req leaser.Request) {
 			grant.First, grant.Last, req.Key), req.AtLeast)
 	default:
 		b.report(Event{Kind: EventLeased, Range: grant.Range, Took: time.Since(began)})
-		s.land(grant.Range)
+		s.land(grant.Range, grant.Advanced)
 	}
 }
 
-func (s supplier) land(r leaser.Range) {
+func (s supplier) land(r leaser.Range, advanced int64) {
 	a, b := s.allocator, s.buffer
-	rest := b.land(r)
+	rest := b.land(r, advanced)
+	a.leasedAt.Store(time.Now().UnixNano())
 	if rest.nowFull {
 		a.logFilling(&b.lot, r.Last)
 	}
@@ -108,7 +109,9 @@ func (s supplier) fail(err error, atLeast int64) {
 		return
 	}
 	s.buffer.series.tally.errors.Add(1)
-	if !told {
+	if errors.Is(err, ErrCounterLost) {
+		s.allocator.logStop(&s.buffer.lot, err)
+	} else if !told {
 		s.allocator.logFailure(&s.buffer.lot, err)
 	}
 }

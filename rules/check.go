@@ -14,9 +14,10 @@ type scheme struct {
 	ahead   bool   // it covers what stands after it, not before
 	lead    string // the text that its standard puts before it
 
-	// The standard covers this many characters. Zero means any number.
-	least, most int
-	strict      bool // it is undefined for any other number
+	latinOnly bool   // its standard has no other letters, so passing over one is a fault
+	lengths   []int  // how many characters its standard covers; nil means any number
+	standard  string // says the same in words
+	strict    bool   // it is undefined for any other number
 
 	rests int
 	cycle int // how many digits before its weights repeat, if they count from the right; else 1
@@ -34,21 +35,42 @@ const maxCycle = 3
 // schemes lists every {check:…}. Printing, parsing and the overlap check know one only by its entry.
 var schemes = [...]*scheme{
 	{name: "luhn", width: 1, letters: true, rests: 10, cycle: 2, step: luhnStep, result: toNextTen},
-	// ISO 7064 MOD 97-10.
-	{name: "mod97", width: 2, letters: true, rests: 97, cycle: 1, step: mod97Step, result: func(rest int) int { return 98 - rest*100%97 }},
-	// GS1 keys, from GTIN-8 to SSCC.
-	{name: "gs1", width: 1, least: 7, most: 17, rests: 10, cycle: 2, step: weigh(3, 1), result: toNextTen},
-	// UPU S10.
-	{name: "s10", width: 1, least: 8, most: 8, strict: true, rests: 8 * 11, cycle: 1, step: s10Step, result: s10Result},
-	// The Finnish reference number.
-	{name: "fi", width: 1, least: 3, most: 19, rests: 10, cycle: 3, step: weigh(7, 3, 1), result: toNextTen},
-	// The Swiss QR reference: recursive mod 10.
-	{name: "ch", width: 1, least: 1, most: 26, rests: 10, cycle: 1, step: swissStep, result: toNextTen},
-	// The Belgian structured communication, where a rest of 0 is written 97.
-	{name: "be", width: 2, least: 10, most: 10, rests: 97, cycle: 1, step: mod97Step, result: func(rest int) int { return (rest+96)%97 + 1 }},
-	// ISO 11649, which is MOD 97-10 with RF00, or 271500, moved to the end.
-	{name: "rf", width: 2, letters: true, ahead: true, lead: "RF", least: 1, most: 21, rests: 97, cycle: 1, step: mod97Step,
-		result: func(rest int) int { return 98 - (rest*1_000_000+271500)%97 }},
+	{ // ISO 7064 MOD 97-10
+		name: "mod97", width: 2, letters: true, latinOnly: true,
+		rests: 97, cycle: 1, step: mod97Step, result: func(rest int) int { return 98 - rest*100%97 },
+	},
+	{ // GTIN-8, GTIN-12, GTIN-13 and GLN, GTIN-14, GSIN, SSCC and GSRN
+		name: "gs1", width: 1, rests: 10, cycle: 2, step: weigh(3, 1), result: toNextTen,
+		lengths: []int{7, 11, 12, 13, 16, 17}, standard: "a GS1 key has 7, 11, 12, 13, 16 or 17 before its check digit",
+	},
+	{
+		name: "s10", width: 1, rests: 8 * 11, cycle: 1, step: s10Step, result: s10Result,
+		lengths: []int{8}, standard: "a UPU S10 number has 8 before its check digit", strict: true,
+	},
+	{
+		name: "fi", width: 1, rests: 10, cycle: 3, step: weigh(7, 3, 1), result: toNextTen,
+		lengths: between(3, 19), standard: "a Finnish reference has 3 to 19 before its check digit",
+	},
+	{ // recursive mod 10
+		name: "ch", width: 1, rests: 10, cycle: 1, step: swissStep, result: toNextTen,
+		lengths: []int{26}, standard: "a Swiss QR reference has 26 before its check digit, so pad it with zeros",
+	},
+	{ // a rest of 0 is written 97
+		name: "be", width: 2, rests: 97, cycle: 1, step: mod97Step, result: func(rest int) int { return (rest+96)%97 + 1 },
+		lengths: []int{10}, standard: "a Belgian structured communication has 10 before its check digits",
+	},
+	{ // MOD 97-10 with RF00, or 271500, moved to the end
+		name: "rf", width: 2, letters: true, latinOnly: true, ahead: true, lead: "RF",
+		rests: 97, cycle: 1, step: mod97Step, result: func(rest int) int { return 98 - (rest*1_000_000+271500)%97 },
+		lengths: between(1, 21), standard: "an ISO 11649 reference has 1 to 21 after its check digits",
+	},
+}
+
+func between(least, most int) (lengths []int) {
+	for n := least; n <= most; n++ {
+		lengths = append(lengths, n)
+	}
+	return lengths
 }
 
 func toNextTen(rest int) int { return (10 - rest) % 10 }
@@ -142,8 +164,8 @@ func (r *Rule) compileChecks() error {
 			return fmt.Errorf("pattern: %s: it appears twice; remove one", p.token)
 		case !s.letters && ps[from:to].has(serial) && r.serial.alphabet != decimal:
 			return fmt.Errorf("pattern: %s: it checks only digits, and the serial has letters; use {check:luhn} or {check:mod97}", p.token)
-		case s.strict && (!steady || least > s.most || most < s.least):
-			return fmt.Errorf("pattern: %s: it needs exactly %s digits before it, not %s; change a width", p.token, span(s.least, s.most), span(least, most))
+		case s.strict && (!steady || least > s.lengths[0] || most < s.lengths[0]):
+			return fmt.Errorf("pattern: %s: it needs exactly %d digits before it, not %s; change a width", p.token, s.lengths[0], span(least, most))
 		}
 	}
 	return nil

@@ -16,4 +16,6 @@ var (
 	ErrInvalidTime = errors.New("invalid time")
 	// ErrInvalidNumber means that the rule cannot have printed a text.
 	ErrInvalidNumber = errors.New("invalid number")
+	// ErrCheckDigits means that a text fits the rule but for its check digits. It comes with [ErrInvalidNumber].
+	ErrCheckDigits = errors.New("the check digits do not match, so a character is wrong")
 )

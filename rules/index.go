@@ -7,13 +7,20 @@ import "slices"
 // the literals that tell rules apart from a reader who starts there.
 type index struct {
 	tries [2]trie // from the front, and from the back
-	size  int
+	size  int     // the members filed
 }
 
+// An entry is members that are alike but for their ids, so that one look does for all.
 type entry struct {
-	member
+	members []member
 	outline outline
 	order   int
+}
+
+// stranger returns a member that stands for all those with another id, if there are any.
+func (e *entry) stranger(id string) (member, bool) {
+	i := slices.IndexFunc(e.members, func(m member) bool { return m.id != id })
+	return e.members[max(i, 0)], i >= 0
 }
 
 // stroke returns the entry's stroke at a depth, counted from one end.
@@ -39,19 +46,17 @@ type branch struct {
 
 const fewEntries = 8
 
-// add files m, unless two twins with other ids already stand for it. One would
-// not do: a rule is not held against an earlier version as against a stranger.
+// add files m, with its twins if it has any.
 func (x *index) add(m member, o outline, twins func(a, b member) bool) {
-	e, seen := &entry{member: m, outline: o, order: x.size}, 0
+	e := &entry{members: []member{m}, outline: o, order: x.size}
+	x.size++
 	home, _ := x.tries[0].find(e, 0, 0)
 	for _, other := range home.entries {
-		if twins(m, other.member) {
-			if seen++; seen == 2 || other.id == m.id {
-				return
-			}
+		if twins(m, other.members[0]) {
+			other.members = append(other.members, m)
+			return
 		}
 	}
-	x.size++
 	for end := range x.tries {
 		x.tries[end].insert(e, 0, end)
 	}
@@ -85,7 +90,7 @@ func (t *trie) insert(e *entry, depth, end int) {
 // meeting returns the entries whose outlines meet o, in the order they were
 // added. It tries each end in turn with a growing budget, so it costs about
 // what the better end does.
-func (x *index) meeting(o outline) []*entry {
+func (x *index) meeting(o outline) []entry {
 	for budget := 256; ; budget *= 4 {
 		for end := range x.tries {
 			w := walk{outline: o, end: end, budget: budget, places: make([]int, 1, 64)}
@@ -93,7 +98,7 @@ func (x *index) meeting(o outline) []*entry {
 				w.outline = o.reversed()
 			}
 			if w.visit(&x.tries[end], 0, w.places); w.budget >= 0 {
-				slices.SortFunc(w.found, func(a, b *entry) int { return a.order - b.order })
+				slices.SortFunc(w.found, func(a, b entry) int { return a.order - b.order })
 				return w.found
 			}
 		}
@@ -105,7 +110,7 @@ type walk struct {
 	end     int
 	budget  int
 	places  []int // a stack of the lists in use
-	found   []*entry
+	found   []entry
 }
 
 func (w *walk) advance(from []int, s stroke) []int {
@@ -122,7 +127,7 @@ func (w *walk) visit(t *trie, depth int, places []int) {
 			left = w.advance(left, e.stroke(d, w.end))
 		}
 		if len(left) > 0 && left[len(left)-1] == len(w.outline) {
-			w.found = append(w.found, e)
+			w.found = append(w.found, *e)
 		}
 		w.places = w.places[:top]
 	}

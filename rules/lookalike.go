@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Warning says why the value could be taken for another, or is empty. Such a
@@ -16,6 +18,37 @@ func (v Var) Warning() string {
 	}
 	return fmt.Sprintf("the value %+.64q of variable %.64q %s, so its numbers can look like another value's; "+
 		"clean the value, or limit the variable with vars", v.Value, v.Name, why)
+}
+
+// CheckClean refuses values that would give misleading numbers: one that looks
+// just like another, since a character cannot be seen or an accent is apart from
+// its letter, and one with a letter that the check digits pass over. Ask it
+// before a counter is born; one that exists goes on. A value on the variable's
+// list passes. Its errors wrap [ErrInvalidVariable].
+func (r *Rule) CheckClean(vars ...Var) error {
+	for _, v := range vars {
+		p := r.variable(v.Name)
+		if p == nil || p.limit.listed != nil {
+			continue
+		}
+		if clean := cleanValue(v.Value); clean != v.Value {
+			return r.refuseVar(v.Name, fmt.Sprintf("its value %+.64q looks just like %.64q, so their numbers would look the same; "+
+				"give that, or list the value in vars", v.Value, clean))
+		}
+		if why := r.text.uncheckedValue(v); why != "" {
+			return r.refuseVar(v.Name, "its value "+why)
+		}
+	}
+	return nil
+}
+
+func cleanValue(value string) string {
+	return norm.NFC.String(strings.Map(func(c rune) rune {
+		if isInvisible(c) {
+			return -1
+		}
+		return c
+	}, value))
 }
 
 // latinTwins are the Cyrillic and Greek letters that most fonts draw as Latin ones.

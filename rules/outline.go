@@ -32,9 +32,7 @@ func (l *layout) outline() outline {
 		p, s := &l.parts[i], stroke{class: anyDigit}
 		switch {
 		case p.kind == literal:
-			for _, c := range p.text {
-				o = append(o, stroke{char: c})
-			}
+			o = append(o, outlineOfText(p.text)...)
 			continue
 		case p.limit != nil:
 			s.class = anyChar
@@ -46,6 +44,14 @@ func (l *layout) outline() outline {
 			o = append(o, s)
 		}
 		o[len(o)-1].repeats = p.most > p.least
+	}
+	return o
+}
+
+func outlineOfText(text string) outline {
+	o := make(outline, 0, len(text))
+	for _, c := range text {
+		o = append(o, stroke{char: c})
 	}
 	return o
 }

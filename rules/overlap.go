@@ -49,12 +49,6 @@ func (e *OverlapError) Error() string {
 // Unwrap returns [ErrInvalidRule].
 func (e *OverlapError) Unwrap() error { return ErrInvalidRule }
 
-// A member is a rule in a [Set].
-type member struct {
-	*Rule
-	retired bool
-}
-
 // checkBeside returns an *OverlapError if r can print a number that other can, or once could.
 func (r *Rule) checkBeside(ctx context.Context, other member) error {
 	example, clash := r.clashWith(ctx, other)
@@ -104,7 +98,7 @@ func (r *Rule) recodes(other *Rule) bool {
 // numberAlike reports whether the overlap check can tell two members apart only by their ids.
 func numberAlike(a, b member) bool {
 	x, y := &a.spec, &b.spec
-	return x.Start == y.Start && x.End == y.End && a.retired == b.retired && x.Retain == y.Retain && x.Vars == y.Vars &&
+	return x.AllowOverlap == y.AllowOverlap && x.Start == y.Start && x.End == y.End && a.retired == b.retired && x.Retain == y.Retain && x.Vars == y.Vars &&
 		x.Length == y.Length && x.MaxLength == y.MaxLength && x.Overflow == y.Overflow &&
 		a.calendar.yearStart == b.calendar.yearStart && a.sharesCounters(b.Rule) && slices.Equal(a.Vars(), b.Vars())
 }

@@ -41,6 +41,8 @@ type Reading struct {
 	Counter Counter `json:"-"`
 	// Rule is the rule, or the version of it, that read the number.
 	Rule *Rule `json:"-"`
+	// Earlier says that a [Set] read it by a version that is no longer in force.
+	Earlier bool `json:"-"`
 }
 
 // Parse reads a number back and verifies its check digits. It cannot tell
@@ -60,6 +62,9 @@ func (r *Rule) Read(number string, o ReadOptions) (Reading, error) {
 	}
 	if err != nil {
 		return Reading{}, r.refuseNumber(number, err)
+	}
+	if err := r.missingSecret(); err != nil {
+		return Reading{}, err
 	}
 	reading := Reading{Parsed: r.parsed(found), Number: found.text, Rule: r}
 	if r.serial == noSerial {

@@ -166,7 +166,7 @@ func (l *layout) join(fields []string) (match, error) {
 			from, to := l.covered(i)
 			due := make([]byte, p.width)
 			if p.scheme.tables().putFor(due, []byte(strings.Join(fields[from:to], ""))); string(due) != field {
-				return match{}, fmt.Errorf("position %d: the check digits do not match, so a character is wrong", position)
+				return match{}, fmt.Errorf("position %d: %w", position, ErrCheckDigits)
 			}
 		}
 		position += width

@@ -32,6 +32,20 @@ var noSerial = &part{form: form{kind: serial, alphabet: decimal}}
 // Compile checks spec and prepares it for printing. It refuses a rule that
 // could print one number twice. Its errors wrap [ErrInvalidRule].
 func Compile(id string, spec Spec, defaults Defaults) (*Rule, error) {
+	r, err := CompileRecorded(id, spec, defaults)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.missingSecret(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// CompileRecorded is [Compile] for a version that others may have issued from.
+// One that scrambles needs no secret to stand in a [Set], but without it
+// [Rule.Stamp] and [Rule.Read] fail with [ErrNoSecret].
+func CompileRecorded(id string, spec Spec, defaults Defaults) (*Rule, error) {
 	r := &Rule{id: id, written: spec, spec: spec, serial: noSerial}
 	if err := r.compile(defaults); err != nil {
 		return nil, fmt.Errorf("%w %.128q: %w", ErrInvalidRule, id, err)
@@ -88,7 +102,7 @@ func (r *Rule) compile(defaults Defaults) (err error) {
 	r.keyPrefix, s.Zone, s.Lease, s.OnLoss, s.LossSkip = defaults.KeyPrefix, own.Zone, own.Lease, own.OnLoss, own.LossSkip
 	for _, step := range []func() error{
 		r.compileCalendar, r.compileReset, r.compileRetain, r.compileOverflow, r.compileLength,
-		r.compileRange, r.compileChecks, r.compileVars, r.refuseAmbiguity,
+		r.compileRange, r.compileChecks, r.compileVars, r.compileGapless, r.refuseAmbiguity,
 	} {
 		if err := step(); err != nil {
 			return err
@@ -96,7 +110,8 @@ func (r *Rule) compile(defaults Defaults) (err error) {
 	}
 	r.compileKey()
 	r.written.Overflow, r.written.OnLoss = fold(r.written.Overflow), fold(r.written.OnLoss)
-	return r.compileCoding(defaults.ScrambleSecret)
+	r.compileCoding(defaults.ScrambleSecret)
+	return nil
 }
 
 func (r *Rule) compileCalendar() (err error) {
@@ -158,13 +173,43 @@ func (r *Rule) compileRange() error {
 	return nil
 }
 
-func (r *Rule) compileCoding(secret Secret) error {
+// compileGapless refuses what has no meaning when the ledger gives out serials one by one.
+func (r *Rule) compileGapless() error {
+	s := &r.written
+	switch {
+	case s.DatesRise && !s.Gapless:
+		return errors.New("dates_rise: only a gapless rule knows the date of its last number; add gapless: true or remove it")
+	case !s.Gapless:
+	case r.serial == noSerial:
+		return errors.New("gapless: the pattern has no serial; add {serial:N}")
+	case s.Scramble:
+		return errors.New("gapless: scrambled numbers would look full of gaps; remove scramble")
+	case r.text.has(random):
+		return errors.New("gapless: a number must follow from its serial, and random digits do not; remove them, or use {check:luhn}")
+	case s.Ordered:
+		return errors.New("gapless: its numbers are in order already; remove ordered, and the series carries on")
+	case s.Lease != Lease{}:
+		return errors.New("gapless: it leases nothing; remove lease")
+	case s.OnLoss != "" || s.LossSkip != 0:
+		return errors.New("gapless: Redis plays no part in it, so there is no loss to answer; remove on_loss and loss_skip")
+	}
+	return nil
+}
+
+func (r *Rule) compileCoding(secret Secret) {
+	if r.spec.Scramble && secret.IsZero() {
+		return
+	}
 	if r.spec.Scramble {
-		if secret.IsZero() {
-			return fmt.Errorf("scramble: %w; set SEQLEASE_SCRAMBLE_SECRET or scramble_secret_file, or Defaults.ScrambleSecret in Go", ErrNoSecret)
-		}
 		r.scrambler = newScrambler(secret, r.serial.first, r.serial.last)
 	}
 	r.fingerprint = r.coding().fingerprint(secret)
+}
+
+func (r *Rule) missingSecret() error {
+	if r.spec.Scramble && r.scrambler == nil {
+		return fmt.Errorf("%w %q: scramble: %w; set SEQLEASE_SCRAMBLE_SECRET or scramble_secret_file, or Defaults.ScrambleSecret in Go",
+			ErrInvalidRule, r.id, ErrNoSecret)
+	}
 	return nil
 }

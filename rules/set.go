@@ -1,53 +1,53 @@
 package rules
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 )
 
-// Set holds rules that a newcomer must not overlap. The zero value is empty.
-// Any number of goroutines may check against a set while none adds to it.
+// Set is an index of rules and their earlier versions. It says which of them
+// print a number, count on a key, or overlap a newcomer, without trying them
+// all. The zero value is empty, and a Set is safe for concurrent use.
 type Set struct {
+	mu       sync.Mutex // guards the rest
+	members  []member
 	versions map[string][]member // by id
-	texts    index               // of those that waive nothing
 	codings  map[string][]member // by the form of their keys: one for each coding
-	keys     *keyIndex
+
+	// These are filled when they are asked, since most sets need only one.
+	texts, keys index
 }
 
-// A keyIndex is filled only when warnings are asked for.
-type keyIndex struct {
-	mu      sync.Mutex // guards the rest
-	waiting []member
-	index   index
+// A member is a rule in a [Set].
+type member struct {
+	*Rule
+	retired bool
 }
 
-// Add puts r in the set without checking it.
+// Add puts a rule that is in force in the set, without checking it.
 func (s *Set) Add(r *Rule) { s.add(member{Rule: r}) }
 
-// AddRetired is Add for a rule that issues no more. A newcomer may take over its counters with a shorter retain.
+// AddRetired is Add for a version that issues no more; add the oldest first.
+// A newcomer may take over its counters with a shorter retain.
 func (s *Set) AddRetired(r *Rule) { s.add(member{Rule: r, retired: true}) }
 
 func (s *Set) add(m member) {
-	if m.serial == noSerial { // never issued from
-		return
-	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.versions == nil {
-		s.versions, s.codings, s.keys = map[string][]member{}, map[string][]member{}, &keyIndex{}
+		s.versions, s.codings = map[string][]member{}, map[string][]member{}
 	}
+	s.members = append(s.members, m)
 	s.versions[m.id] = append(s.versions[m.id], m)
-	if !m.retired {
-		s.keys.waiting = append(s.keys.waiting, m)
-	}
-	if m.spec.AllowOverlap {
-		return
-	}
-	s.texts.add(m, m.text.outline(), numberAlike)
 	name := m.key.formName()
-	if !slices.ContainsFunc(s.codings[name], func(other member) bool { return other.coding() == m.coding() }) {
+	known := slices.ContainsFunc(s.codings[name], func(other member) bool { return other.coding() == m.coding() })
+	if !known && m.serial != noSerial {
 		s.codings[name] = append(s.codings[name], m)
 	}
 }
@@ -68,31 +68,97 @@ func (ps parts) formName() string {
 	return name.String()
 }
 
-// Check returns an [*OverlapError] if r and a rule in the set can print the
-// same number. AllowOverlap on either waives the pair. A rule with r's own id
-// counts as a version that r replaces, which only r can waive.
-func (s *Set) Check(r *Rule) error { return s.CheckContext(context.Background(), r) }
+// printing returns the members whose numbers may fit o.
+func (s *Set) printing(o outline) []entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range s.members[s.texts.size:] {
+		s.texts.add(m, m.text.outline(), numberAlike)
+	}
+	return s.texts.meeting(o)
+}
 
-// CheckContext is [Set.Check] that gives up when ctx ends, and then returns its cause.
-func (s *Set) CheckContext(ctx context.Context, r *Rule) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+// counting returns the members whose keys may fit o.
+func (s *Set) counting(o outline) []entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range s.members[s.keys.size:] {
+		s.keys.add(m, m.key.outline(), countAlike)
 	}
-	if r.spec.AllowOverlap || r.serial == noSerial || s.versions == nil {
-		return nil
-	}
-	others := slices.Clone(s.versions[r.id])
-	for _, e := range s.texts.meeting(r.text.outline()) {
-		if e.id != r.id {
-			others = append(others, e.member)
+	return slices.DeleteFunc(s.keys.meeting(o), func(e entry) bool { return e.members[0].serial == noSerial })
+}
+
+func countAlike(a, b member) bool {
+	return a.retired == b.retired && a.serial != noSerial && b.serial != noSerial && a.spec.Vars == b.spec.Vars && a.meansToShare(b.Rule)
+}
+
+func (s *Set) versionsOf(id string) []member {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.versions[id])
+}
+
+// Rule returns the version of a rule that is in force, or nil.
+func (s *Set) Rule(id string) *Rule {
+	for _, m := range slices.Backward(s.versionsOf(id)) {
+		if !m.retired {
+			return m.Rule
 		}
 	}
-	for _, other := range s.codings[r.key.formName()] {
-		if r.recodes(other.Rule) {
+	return nil
+}
+
+// CountingOn yields the rules that count on a key, each with its counter there.
+// Those in force come first, and of those, the ones that spell out most of the key.
+func (s *Set) CountingOn(key string) iter.Seq2[*Rule, Counter] {
+	return func(yield func(*Rule, Counter) bool) {
+		entries := s.counting(outlineOfText(key))
+		slices.SortStableFunc(entries, func(a, b entry) int {
+			x, y := a.members[0], b.members[0]
+			return cmp.Or(retiredLast(x, y), len(y.KeyStem())-len(x.KeyStem()))
+		})
+		for _, e := range entries {
+			for _, m := range e.members {
+				counter, counts := m.CounterOf(key)
+				if counts && !yield(m.Rule, counter) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func retiredLast(a, b member) int {
+	switch {
+	case a.retired == b.retired:
+		return 0
+	case a.retired:
+		return 1
+	}
+	return -1
+}
+
+// Overlap returns an [*OverlapError] if r and a rule in the set can print the
+// same number. It heeds no AllowOverlap: whose waiver counts is for the caller
+// to say. If ctx ends, it returns the cause.
+func (s *Set) Overlap(ctx context.Context, r *Rule) error {
+	return s.overlap(ctx, r, func(member) bool { return false })
+}
+
+func (s *Set) overlap(ctx context.Context, r *Rule, waived func(member) bool) error {
+	if r.serial == noSerial || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	others := s.versionsOf(r.id)
+	for _, e := range s.printing(r.text.outline()) {
+		if other, found := e.stranger(r.id); found {
 			others = append(others, other)
 		}
 	}
-	for _, other := range others {
+	for _, other := range append(others, s.recodedBy(r)...) {
+		if other.serial == noSerial || waived(other) {
+			continue
+		}
 		if err := r.checkBeside(ctx, other); err != nil {
 			return err
 		}
@@ -100,17 +166,33 @@ func (s *Set) CheckContext(ctx context.Context, r *Rule) error {
 	return nil
 }
 
+func (s *Set) recodedBy(r *Rule) []member {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.codings[r.key.formName()]), func(other member) bool { return !r.recodes(other.Rule) })
+}
+
+// Check is [Set.CheckContext] with no deadline.
+func (s *Set) Check(r *Rule) error { return s.CheckContext(context.Background(), r) }
+
+// CheckContext is [Set.Overlap], where AllowOverlap on either waives a pair.
+// A version with r's own id only r can waive.
+func (s *Set) CheckContext(ctx context.Context, r *Rule) error {
+	return s.overlap(ctx, r, func(other member) bool { return r.spec.AllowOverlap || other.spec.AllowOverlap && other.id != r.id })
+}
+
 // Warnings names up to three rules in the set that can count on one of r's keys,
 // seemingly by accident. That repeats no number, but each uses up the other's
 // serials. Retired rules, and versions of r, are passed over.
 func (s *Set) Warnings(r *Rule) []string {
 	const most = 3
-	if r.serial == noSerial || s.keys == nil {
+	if r.serial == noSerial {
 		return nil
 	}
 	var warnings []string
-	for _, other := range s.keys.meeting(r) {
-		if other.id == r.id || r.meansToShare(other.Rule) {
+	for _, e := range s.counting(r.key.outline()) {
+		other, found := e.stranger(r.id)
+		if !found || other.retired || r.meansToShare(other.Rule) {
 			continue
 		}
 		if found, _ := findCommon(context.Background(), &r.key, &other.key, anyText); found.text != "" {
@@ -124,23 +206,16 @@ func (s *Set) Warnings(r *Rule) []string {
 	return warnings
 }
 
-func (k *keyIndex) meeting(r *Rule) []*entry {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, m := range k.waiting {
-		k.index.add(m, m.key.outline(), func(a, b member) bool { return a.spec.Vars == b.spec.Vars && a.meansToShare(b.Rule) })
-	}
-	k.waiting = nil
-	return k.index.meeting(r.key.outline())
-}
-
-// meansToShare reports whether the rules name one key or have one pattern, and neither is set to end before the other starts.
+// meansToShare reports whether the rules name one key or have one pattern, neither
+// is set to end before the other starts, and neither leaves gaps that the other must not have.
 func (r *Rule) meansToShare(other *Rule) bool {
 	return r.key.sameForms(other.key.parts) && r.serial.first <= other.serial.last && other.serial.first <= r.serial.last &&
+		r.spec.Gapless == other.spec.Gapless &&
 		(r.spec.Key != "" || other.spec.Key != "" || r.text.sameForms(other.text.parts))
 }
 
 // CompileAll compiles specs, keyed by id, and checks that no two overlap.
+// AllowOverlap on either of two waives the pair.
 func CompileAll(specs map[string]Spec, defaults Defaults) (map[string]*Rule, error) {
 	return CompileAllContext(context.Background(), specs, defaults)
 }
@@ -157,11 +232,14 @@ func CompileAllContext(ctx context.Context, specs map[string]Spec, defaults Defa
 		if err != nil {
 			return nil, err
 		}
-		if err := set.CheckContext(ctx, r); err != nil {
+		compiled[id] = r
+		if r.spec.AllowOverlap {
+			continue
+		}
+		if err := set.Overlap(ctx, r); err != nil {
 			return nil, err
 		}
 		set.Add(r)
-		compiled[id] = r
 	}
 	return compiled, nil
 }

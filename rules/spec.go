@@ -43,6 +43,10 @@ type Spec struct {
 	Overflow Overflow `json:"overflow,omitempty" yaml:"overflow,omitempty"`
 	// Ordered makes serials rise across all processes, at the cost of a round trip per call.
 	Ordered bool `json:"ordered,omitempty" yaml:"ordered,omitempty"`
+	// Gapless takes each number in its document's own SQL transaction, so that a rollback gives it back.
+	Gapless bool `json:"gapless,omitempty" yaml:"gapless,omitempty"`
+	// DatesRise refuses a date before that of the counter's last number. It needs Gapless.
+	DatesRise bool `json:"dates_rise,omitempty" yaml:"dates_rise,omitempty"`
 	// AllowOverlap waives the check that no other rule or version prints the same number.
 	AllowOverlap bool `json:"allow_overlap,omitempty" yaml:"allow_overlap,omitempty"`
 	// Lease sizes the ranges. Zero fields come from [Defaults.Lease].

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 	"time"
 )
@@ -31,7 +32,7 @@ type Stamp struct {
 // Stamp binds the rule to a moment and to its variables. Its errors wrap
 // [ErrInvalidVariable] or [ErrInvalidTime].
 func (r *Rule) Stamp(at time.Time, vars ...Var) (*Stamp, error) {
-	if err := r.checkVars(vars); err != nil {
+	if err := cmp.Or(r.missingSecret(), r.checkVars(vars)); err != nil {
 		return nil, err
 	}
 	in, err := r.intervalAt(at)

@@ -14,7 +14,7 @@ func TestLegalMistakesAreWarnedOf(t *testing.T) {
 		"RF{check:mod97}{serial:12}":      {"covers nothing that varies, so it always prints the same; write {check:rf}"},
 		"A{check:luhn}{serial:4}":         {"move it after the serial"},
 		"{check:rf}{serial:4}":            {"write RF{check:rf}"},
-		"{serial:8}{check:be}":            {"covers 8 characters, but its standard takes 10"},
+		"{serial:8}{check:be}":            {"covers 8 digits, but a Belgian"},
 		"{date:yyMMMM}":                   {"the month is printed twice; write {date:MMM}"},
 		"{date:yyMMDDDD}":                 {"write {date:DDD}"},
 		"{date:yyMMdd HH:MM}":             {"write {date:mm}"},

@@ -17,10 +17,8 @@ type browserGuard struct {
 
 func newBrowserGuard(options Options) browserGuard {
 	g := browserGuard{origins: cmp.Or(options.CrossOrigin, http.NewCrossOriginProtection())}
-	if options.Hosts != "" {
-		for host := range strings.SplitSeq(options.Hosts, ",") {
-			g.hosts = append(g.hosts, hostName(strings.TrimSpace(host)))
-		}
+	for _, host := range options.Hosts {
+		g.hosts = append(g.hosts, hostName(host))
 	}
 	return g
 }

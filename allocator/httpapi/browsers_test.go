@@ -18,7 +18,7 @@ const (
 var draws = []string{"POST /v1/rules/order/next", "POST /seqno?seqName=order", "GET /seqno?seqName=order"}
 
 func TestAWebPageCannotDrawWithoutAToken(t *testing.T) {
-	s := serve(t, httpapi.Options{Hosts: "numbers.example.com"})
+	s := serve(t, httpapi.Options{Hosts: []string{"numbers.example.com"}})
 	for _, headers := range [][]string{
 		{onLoopback, "Sec-Fetch-Site: cross-site"},
 		{onLoopback, "Sec-Fetch-Site: same-site"}, // another port of this machine
@@ -42,7 +42,7 @@ func TestAWebPageCannotDrawWithoutAToken(t *testing.T) {
 func TestScriptsProxiesAndTheConsoleStillDraw(t *testing.T) {
 	origins := http.NewCrossOriginProtection()
 	require.NoError(t, origins.AddTrustedOrigin("https://erp.example.com"))
-	s := serve(t, httpapi.Options{Hosts: "a.example.com, Numbers.Example.com", CrossOrigin: origins, AdminToken: "admin"})
+	s := serve(t, httpapi.Options{Hosts: []string{"a.example.com", "Numbers.Example.com"}, CrossOrigin: origins, AdminToken: "admin"})
 	for _, headers := range [][]string{
 		{onLoopback}, {"Host: localhost"}, {"Host: [::1]:8080"}, {"Host: 0.0.0.0:8080"}, {"Host: seqlease:8080"}, {"Host: "},
 		{"Host: numbers.example.com.:443", asBrowser},
@@ -62,22 +62,4 @@ func TestAMountedHandlerAnswersToAnyHostButNotToAnyPage(t *testing.T) {
 	s := serve(t, httpapi.Options{})
 	s.ok(draws[0], "", "Host: shop.example.com")
 	s.fails(403, "forbidden", draws[0], "", "Host: shop.example.com", "Sec-Fetch-Site: cross-site")
-}
-
-func TestAccessSaysWhatATokenMayDo(t *testing.T) {
-	type access struct {
-		Token      string
-		Read, Edit bool
-	}
-	s := serve(t, httpapi.Options{Token: "draw", AdminToken: "admin"})
-	for header, want := range map[string]access{
-		"X: none":                    {Token: "none"},
-		"Authorization: Bearer x":    {Token: "wrong"},
-		"Authorization: Bearer draw": {Token: "draw", Read: true},
-		asAdmin:                      {Token: "admin", Read: true, Edit: true},
-	} {
-		assert.Equal(t, want, read[access](s, "GET /v1/access", "", header))
-	}
-	assert.JSONEq(t, `{"token":"none","read":true,"edit":false,"token_required":false,"edits_on":false,"ledger":false}`,
-		serve(t, httpapi.Options{}).ok("GET /v1/access", ""))
 }

@@ -41,7 +41,10 @@ func Example_system() {
 	}
 	defer redis.Close()
 	ctx, mux, token := context.Background(), http.NewServeMux(), "s3cret"
-	cfg := config.Config{Redis: config.Redis{URL: "redis://" + redis.Addr()}, Rules: map[string]rules.Spec{"order": {Pattern: "SO{serial:6}"}}}
+	cfg := config.Config{Redis: config.Redis{URL: "redis://" + redis.Addr(), Durable: true}, Rules: map[string]rules.Spec{"order": {Pattern: "SO{serial:6}"}}}
+	if err := cfg.Init(ctx, config.InitOptions{}); err != nil {
+		log.Fatal(err)
+	}
 
 	events := &httpapi.Events{}
 	cfg.OnEvent = events.Record

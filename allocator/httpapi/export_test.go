@@ -6,7 +6,7 @@ import "reflect"
 func Routes() map[string]string {
 	needs := map[string]string{}
 	for _, r := range new(api).routes() {
-		needs[r.method+" "+r.path] = [...]string{none: "", draw: "token", edit: "adminToken"}[r.needs]
+		needs[r.method+" "+r.path] = [...]string{none: "", read: "readToken", draw: "token", edit: "adminToken"}[r.needs]
 	}
 	return needs
 }

@@ -5,7 +5,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"net/http"
 	"strings"
 	"time"
@@ -20,8 +19,6 @@ type Options struct {
 	// System is the one that the allocator belongs to. It backs the routes for
 	// operators, and Idempotency-Key. Nil makes those routes answer 501, and leaves that header unread.
 	System *config.System
-	// Store backs the routes that list, get and edit rules. Nil means System's; with neither they answer 501.
-	Store *store.Store
 	// Events, if set, backs GET /v1/events. Its Record method must be the allocator's OnEvent.
 	Events *Events
 	// Idempotency bounds the answers that are kept for retries.
@@ -29,16 +26,20 @@ type Options struct {
 	// Metrics, if set, answers GET /metrics for those who may read.
 	Metrics http.Handler
 
-	// Token is the bearer token to draw and read. Zero means that none is needed.
+	// Token is the bearer token to draw and read. If it and ReadToken are zero, none is needed.
 	Token string
-	// AdminToken is the bearer token to edit rules and advance counters; it can also draw and read. Zero turns edits off.
+	// ReadToken is the bearer token to read. It cannot draw, or learn the serial of a scrambled number.
+	ReadToken string
+	// AdminToken is the bearer token to edit, advance, recover and void; it can also draw and read. Zero turns those off.
 	AdminToken string
+	// Tokens, if set, takes the place of those three. It is called for each request, so they can change.
+	Tokens func() Tokens
 	// CrossOrigin decides which web pages may draw without a token. Nil means only those of the handler's own origin.
 	CrossOrigin *http.CrossOriginProtection
-	// Hosts lists, with commas between them, the names by which a caller without a token may reach
-	// the handler, beside loopback's own. Set it, if only to "localhost", when nothing but listening
-	// on loopback keeps callers away. Zero means any name.
-	Hosts string
+	// Hosts lists the names by which a caller without a token may reach the handler, beside loopback's
+	// own. Set it, if only to "localhost", when nothing but listening on loopback keeps callers away.
+	// Empty means any name.
+	Hosts []string
 }
 
 type api struct {
@@ -69,28 +70,28 @@ func (a *api) routes() []route {
 		{post, "/v1/rules/{id}/next", draw, a.next},
 		{get, seqnoPath, draw, a.seqno},
 		{post, seqnoPath, draw, a.seqno},
-		{get, "/v1/rules/{id}/preview", draw, a.preview},
-		{get, "/v1/rules/{id}/parse", draw, a.parse},
+		{get, "/v1/rules/{id}/preview", read, a.preview},
+		{get, "/v1/rules/{id}/parse", read, a.parse},
 
-		{get, "/v1/rules", draw, a.withStore(bulk(a.list))},
-		{get, "/v1/rules/{id}", draw, a.withStore(a.get)},
+		{get, "/v1/rules", read, a.withStore(bulk(a.list))},
+		{get, "/v1/rules/{id}", read, a.withStore(a.get)},
 		{http.MethodPut, "/v1/rules/{id}", edit, a.withStore(a.put)},
 		{http.MethodDelete, "/v1/rules/{id}", edit, a.withStore(a.delete)},
-		{get, "/v1/rules/{id}/history", draw, a.withStore(bulk(a.history))},
-		{post, "/v1/preview", draw, a.withSystem(a.previewDraft)},
-		{get, "/v1/recipes", draw, listRecipes},
+		{get, "/v1/rules/{id}/history", read, a.withStore(bulk(a.history))},
+		{post, "/v1/preview", read, a.withSystem(a.previewDraft)},
+		{get, "/v1/recipes", read, listRecipes},
 
-		{get, "/v1/counters", draw, a.withSystem(bulk(a.listCounters))},
-		{get, "/v1/counters/show", draw, a.withSystem(a.showCounter)},
+		{get, "/v1/counters", read, a.withSystem(bulk(a.listCounters))},
+		{get, "/v1/counters/show", read, a.withSystem(a.showCounter)},
 		{post, "/v1/counters/advance", edit, a.withSystem(a.advance)},
-		{get, "/v1/counters/claims", draw, a.withSystem(bulk(a.claims))},
-		{get, "/v1/explain", draw, a.withSystem(bulk(a.explain))},
-		{get, "/v1/events", draw, bulk(a.listEvents)},
+		{get, "/v1/counters/claims", read, a.withSystem(bulk(a.claims))},
+		{get, "/v1/explain", read, a.withSystem(bulk(a.explain))},
+		{get, "/v1/events", read, bulk(a.listEvents)},
 
-		{get, "/v1/overview", draw, a.withSystem(bulk(a.overview))},
-		{get, "/v1/doctor", draw, a.withSystem(bulk(a.doctor))},
-		{get, "/v1/stats", draw, bulk(a.stats)},
-		{get, "/metrics", draw, bulk(a.scrape)},
+		{get, "/v1/overview", read, a.withSystem(bulk(a.overview))},
+		{get, "/v1/doctor", read, a.withSystem(bulk(a.doctor))},
+		{get, "/v1/stats", read, bulk(a.stats)},
+		{get, "/metrics", read, bulk(a.scrape)},
 		{get, "/v1/access", none, a.access},
 		{get, "/healthz", none, health},
 		{get, "/readyz", none, a.ready},
@@ -99,9 +100,9 @@ func (a *api) routes() []route {
 
 // New returns the handler. To mount it under a prefix, use [http.StripPrefix].
 func New(a *allocator.Allocator, options Options) http.Handler {
-	served := &api{allocator: a, system: options.System, store: options.Store, metrics: options.Metrics, events: options.Events, guard: newGuard(options)}
+	served := &api{allocator: a, system: options.System, metrics: options.Metrics, events: options.Events, guard: newGuard(options)}
 	if options.System != nil {
-		served.store = cmp.Or(options.Store, options.System.Store)
+		served.store = options.System.Store
 		served.replays = newReplays(options.System, options.Idempotency)
 		served.largeReplays, served.drafts = newBulkLimit(), newBulkLimit()
 	}

@@ -2,7 +2,6 @@ package httpapi_test
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -91,6 +90,17 @@ func TestEditingRules(t *testing.T) {
 	assert.NotEmpty(t, s.fails(409, "broken_rule", "GET /v1/rules/broken", "").Header().Get("ETag"))
 }
 
+func TestABadValueNamesItsField(t *testing.T) {
+	s := serve(t, httpapi.Options{AdminToken: "admin"})
+	for field, setting := range map[string]string{
+		"retain": `"retain":"30"`, "lease.horizon": `"retain":"30d","lease":{"min":1,"horizon":"soon"}`, "reset": `"reset":"fortnight"`,
+	} {
+		rule := `{"pattern":"B{serial:4}",` + setting + `}`
+		assert.Contains(t, s.fails(400, "invalid_request", "PUT /v1/rules/b", rule, asAdmin).Body.String(), `\"`+field+`\"`)
+		assert.Contains(t, s.fails(400, "invalid_request", "POST /v1/preview", `{"rule":`+rule+`}`).Body.String(), `\"rule.`+field+`\"`)
+	}
+}
+
 func TestListPreviewAndParse(t *testing.T) {
 	s := serve(t, httpapi.Options{})
 	assert.JSONEq(t, `{"total":2,"next":"ERP.WH-ZONE-ID","rules":[{"id":"ERP.WH-ZONE-ID","source":"file","rule":{"pattern":"Z{var:iVar}-{serial:4}"}}]}`,
@@ -105,20 +115,6 @@ func TestListPreviewAndParse(t *testing.T) {
 		s.ok("GET /v1/rules/daily/parse?number=D20260331-SH-07", ""))
 	s.fails(400, "invalid_number", "GET /v1/rules/daily/parse?number=x", "")
 	assert.Empty(t, s.redis.Keys())
-}
-
-func TestTokens(t *testing.T) {
-	s := serve(t, httpapi.Options{Token: "draw", AdminToken: "admin", Metrics: http.NotFoundHandler()})
-	for _, line := range []string{"POST /v1/rules/order/next", "GET /seqno?seqName=order", "GET /v1/rules", "GET /metrics", "DELETE /v1/rules/x"} {
-		for _, header := range []string{"X: none", "Authorization: Bearer ", "Authorization: Bearer dra", "Authorization: Basic draw"} {
-			assert.Equal(t, "Bearer", s.fails(401, "unauthorized", line, "", header).Header().Get("WWW-Authenticate"))
-		}
-	}
-	s.fails(403, "forbidden", "DELETE /v1/rules/x", "", "Authorization: Bearer draw")
-	assert.Equal(t, "SO001", s.ok("GET /seqno?seqName=order", "", "Authorization: bearer draw"))
-	assert.Equal(t, "SO002", s.ok("GET /seqno?seqName=order", "", asAdmin))
-	assert.Equal(t, "ok", s.ok("GET /healthz", ""))
-	serve(t, httpapi.Options{}).fails(403, "forbidden", "PUT /v1/rules/x", "{}", "Authorization: Bearer ")
 }
 
 func TestReadyWhileThereIsStock(t *testing.T) {

@@ -2,8 +2,11 @@ package httpapi
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
+
+	"github.com/seqlease/seqlease/leaser"
 )
 
 // readyTimeout answers before a probe's usual limit of one second.
@@ -14,8 +17,11 @@ func health(w http.ResponseWriter, _ *http.Request) error { return writeText(w, 
 func (a *api) ready(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
 	defer cancel()
-	if a.allocator.Ready(ctx) != nil {
-		// This route needs no token, so it keeps the cause and its addresses to itself.
+	// This route needs no token, so it keeps the cause and its addresses to itself.
+	switch err := a.allocator.Ready(ctx); {
+	case errors.Is(err, leaser.ErrCounterLost):
+		return refuse(codeCounterLost, "there is no stock, and leases are stopped; run seqlease recover, or seqlease init if this Redis is new")
+	case err != nil:
 		return refuse(codeUnavailable, "there is no stock, and none can be leased; run seqlease doctor")
 	}
 	return writeText(w, "ok")

@@ -3,18 +3,13 @@ package httpapi_test
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/alicebob/miniredis/v2"
-	"github.com/getkin/kin-openapi/openapi3"
-	"github.com/getkin/kin-openapi/openapi3filter"
-	"github.com/getkin/kin-openapi/routers"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -38,10 +33,13 @@ type service struct {
 
 func serve(t *testing.T, options httpapi.Options, changes ...func(*config.Config)) service {
 	server := miniredis.RunT(t)
-	s := serveOn(t, "redis://"+server.Addr(), options, changes...)
+	s := serveOn(t, "redis://"+server.Addr(), options, append(changes, onMiniredis)...)
 	s.redis = server
 	return s
 }
+
+// onMiniredis waives the identity, which that server does not have.
+func onMiniredis(cfg *config.Config) { cfg.Redis.Durable = true }
 
 func serveOn(t *testing.T, url string, options httpapi.Options, changes ...func(*config.Config)) service {
 	options.Events = &httpapi.Events{}
@@ -56,6 +54,7 @@ func serveOn(t *testing.T, url string, options httpapi.Options, changes ...func(
 	for _, change := range changes {
 		change(&cfg)
 	}
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	system, err := cfg.Assemble(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = system.Close(context.Background()) })
@@ -114,21 +113,4 @@ func (s service) fails(status int, code, line, body string, headers ...string) *
 	assert.Equal(s.t, "application/problem+json", w.Header().Get("Content-Type"))
 	assert.True(s.t, w.Code == status && problem.Status == status && problem.Code == code && problem.Detail != "", "%s %.80s %s: %s", line, body, headers, w.Body)
 	return w
-}
-
-var loadOpenAPI = sync.OnceValues(func() (*openapi3.T, error) { return openapi3.NewLoader().LoadFromFile("openapi.yaml") })
-
-// checkAgainstOpenAPI checks the status, the headers and the body of an answer from a route.
-func checkAgainstOpenAPI(r *http.Request, w *httptest.ResponseRecorder) error {
-	doc, err := loadOpenAPI()
-	method, path, isRoute := strings.Cut(r.Pattern, " ")
-	if err != nil || !isRoute {
-		return err
-	}
-	item := doc.Paths.Value(path)
-	route := &routers.Route{Spec: doc, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}
-	return openapi3filter.ValidateResponse(r.Context(), &openapi3filter.ResponseValidationInput{
-		RequestValidationInput: &openapi3filter.RequestValidationInput{Request: r, Route: route},
-		Status:                 w.Code, Header: w.Header(), Body: io.NopCloser(strings.NewReader(w.Body.String())),
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"strconv"
 	"time"
 
@@ -81,9 +82,15 @@ func (a *api) drawOnce(w http.ResponseWriter, r *http.Request, asked keyedDraw, 
 	return serve(w, r)
 }
 
-// unquote reads a key that is sent bare or as a quoted string. Any other quote is part of
-// the key: two keys that were taken for one would get the same number.
+// keyWithParameters is a string with parameters, as in "abc";v=1 (RFC 9651, 3.1.2).
+var keyWithParameters = regexp.MustCompile(`^"((?:[^"\\]|\\.)*)"(?:; *[a-z*][a-z0-9_.*-]*(?:=(?:%?"(?:[^"\\]|\\.)*"|[^\s";,]+))?)+$`)
+
+// unquote reads a key that is sent bare or as a quoted string. Any other quote or semicolon
+// is part of the key: two keys that were taken for one would get the same number.
 func unquote(key string) string {
+	if match := keyWithParameters.FindStringSubmatch(key); match != nil {
+		return match[1]
+	}
 	if len(key) >= 2 && key[0] == '"' && key[len(key)-1] == '"' {
 		return key[1 : len(key)-1]
 	}

@@ -70,6 +70,16 @@ func TestAQuoteWithinAKeyIsPartOfIt(t *testing.T) {
 	s.fails(400, "invalid_request", nextInvoice, "", keyed(`""`))
 }
 
+func TestParametersAreNoPartOfAQuotedKey(t *testing.T) {
+	s := serve(t, httpapi.Options{}, withInvoices)
+	for _, key := range []string{`"abc"`, `"abc";v=1`, `"abc"; v=2;new`, `"abc";note="x;\"y"`, `abc`} {
+		assert.Equal(t, invoices(1), s.ok(nextInvoice, "", keyed(key)), key)
+	}
+	for i, key := range []string{`abc;v=1`, `abc;v=2`, `"abc;v=3"`, `"abc";`, `"abc";"def"`} {
+		assert.Equal(t, invoices(i+2), s.ok(nextInvoice, "", keyed(key)), key)
+	}
+}
+
 func TestConcurrentRetriesDrawOnce(t *testing.T) {
 	cluster := redistest.StartCluster(t, redistest.Setup{})
 	for name, change := range map[string]func(*config.Config){
@@ -142,7 +152,7 @@ func (s stall) install(cfg *config.Config) {
 func TestADrawOutlivesItsCaller(t *testing.T) {
 	stalled := newStall()
 	s := serve(t, httpapi.Options{}, withInvoices, stalled.install)
-	impatient := serveOn(t, "redis://"+s.redis.Addr(), httpapi.Options{}, withInvoices, func(cfg *config.Config) { cfg.MaxWait = rules.Duration(time.Millisecond) })
+	impatient := serveOn(t, "redis://"+s.redis.Addr(), httpapi.Options{}, withInvoices, onMiniredis, func(cfg *config.Config) { cfg.MaxWait = rules.Duration(time.Millisecond) })
 	ctx, hangUp := context.WithCancel(t.Context())
 	var first sync.WaitGroup
 	first.Go(func() {
@@ -161,7 +171,7 @@ func TestADrawOutlivesItsCaller(t *testing.T) {
 func TestTheFirstAnswerStandsWhenAReservationLapses(t *testing.T) {
 	stalled := newStall()
 	slow := serve(t, httpapi.Options{}, withInvoices, stalled.install)
-	other := serveOn(t, "redis://"+slow.redis.Addr(), httpapi.Options{}, withInvoices)
+	other := serveOn(t, "redis://"+slow.redis.Addr(), httpapi.Options{}, withInvoices, onMiniredis)
 	late := make(chan string)
 	go func() { late <- slow.call(nextInvoice, "", keyed("k")).Body.String() }()
 	<-stalled.reached

@@ -171,7 +171,7 @@ func TestAPlainDrawAllocatesLittle(t *testing.T) {
 	a, err := allocator.New(&leaser.Memory{}, map[string]rules.Spec{"r": {Pattern: "N{serial:15}", Lease: rules.Lease{Size: 10_000}}}, allocator.Options{})
 	require.NoError(t, err)
 	defer a.Close(t.Context())
-	handler, w, r := New(a, Options{Hosts: "localhost"}), reusedWriter{http.Header{}}, httptest.NewRequest(http.MethodPost, "http://127.0.0.1:8080/v1/rules/r/next", nil)
+	handler, w, r := New(a, Options{Hosts: []string{"localhost"}}), reusedWriter{http.Header{}}, httptest.NewRequest(http.MethodPost, "http://127.0.0.1:8080/v1/rules/r/next", nil)
 	assert.LessOrEqual(t, testing.AllocsPerRun(1000, func() { handler.ServeHTTP(w, r) }), 2.0)
 	assert.EqualValues(t, 1001, a.Stats().Issued)
 }

@@ -8,13 +8,14 @@ info:
 servers:
   - url: http://127.0.0.1:8080
 security:
-  - token: []
+  - readToken: []
   - {}
 paths:
   /v1/rules/{id}/next:
     parameters: [{$ref: "#/components/parameters/id"}]
     post:
       operationId: next
+      security: [{token: []}, {}]
       summary: Issue numbers with consecutive serials, all or none
       parameters: [{$ref: "#/components/parameters/idempotencyKey"}]
       requestBody:
@@ -38,12 +39,14 @@ paths:
       - {$ref: "#/components/parameters/idempotencyKey"}
     get:
       operationId: seqnoGet
+      security: [{token: []}, {}]
       summary: Issue one number as text. HEAD issues none
       responses:
         "200": {$ref: "#/components/responses/Text"}
         default: {$ref: "#/components/responses/Problem"}
     post:
       operationId: seqnoPost
+      security: [{token: []}, {}]
       summary: Issue one number as text
       requestBody:
         content:
@@ -346,7 +349,8 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
 components:
   securitySchemes:
-    token: {type: http, scheme: bearer, description: "SEQLEASE_TOKEN, if the server has one, or the admin token"}
+    readToken: {type: http, scheme: bearer, description: "SEQLEASE_READ_TOKEN, or either of the others"}
+    token: {type: http, scheme: bearer, description: "SEQLEASE_TOKEN, or the admin token"}
     adminToken: {type: http, scheme: bearer, description: SEQLEASE_ADMIN_TOKEN}
   parameters:
     id: {name: id, in: path, required: true, schema: {type: string}, description: At most 128 bytes of UTF-8}
@@ -437,6 +441,8 @@ components:
         max_length: {type: integer, minimum: 1}
         overflow: {type: string, enum: [error, widen]}
         ordered: {type: boolean}
+        gapless: {type: boolean, description: "Numbers are taken in the SQL ledger, and each draw needs a `ref`"}
+        dates_rise: {type: boolean, description: A gapless rule refuses a date before its counter's last}
         allow_overlap: {type: boolean}
         lease: {$ref: "#/components/schemas/Lease"}
         on_loss: {type: string, enum: [skip, refuse]}
@@ -743,14 +749,16 @@ components:
         keys: {type: integer}
     Access:
       type: object
-      required: [token, read, edit, token_required, edits_on, ledger]
+      required: [token, read, draw, edit, token_required, edits_on, ledger, sql_ledger]
       properties:
-        token: {type: string, enum: [none, wrong, draw, admin]}
+        token: {type: string, enum: [none, wrong, read, draw, admin]}
         read: {type: boolean}
+        draw: {type: boolean}
         edit: {type: boolean}
         token_required: {type: boolean}
         edits_on: {type: boolean}
         ledger: {type: boolean}
+        sql_ledger: {type: boolean, description: Gapless numbers and voids need one}
     Problem:
       type: object
       required: [title, status, code, detail]
@@ -763,5 +771,5 @@ components:
           enum: [invalid_request, invalid_rule, invalid_variable, invalid_time, invalid_number, period_expired,
             unauthorized, forbidden, not_found, unknown_rule, method_not_allowed, exhausted, conflict, overlap, broken_rule,
             precondition_failed, too_large, internal, no_store, unavailable, counter_lost, bad_counter,
-            unknown_counter, not_a_counter, nothing_left, advance_too_low, no_system, no_ledger, busy,
+            unknown_counter, not_a_counter, nothing_left, advance_too_low, stale_recovery, no_system, no_ledger, busy,
             idempotency_key_reused, idempotency_in_progress, idempotency_full]

@@ -38,6 +38,7 @@ var (
 	codeBrokenRule         = newCode(http.StatusConflict, "broken_rule")
 	codeOverlap            = newCode(http.StatusConflict, "overlap")
 	codeAdvanceTooLow      = newCode(http.StatusConflict, "advance_too_low")
+	codeStaleRecovery      = newCode(http.StatusConflict, "stale_recovery")
 	codeNotACounter        = newCode(http.StatusConflict, "not_a_counter")
 	codePreconditionFailed = newCode(http.StatusPreconditionFailed, "precondition_failed")
 	codeTooLarge           = newCode(http.StatusRequestEntityTooLarge, "too_large")
@@ -48,6 +49,7 @@ var (
 	codeNoStore            = newCode(http.StatusNotImplemented, "no_store")
 	codeNoSystem           = newCode(http.StatusNotImplemented, "no_system")
 	codeNoLedger           = newCode(http.StatusNotImplemented, "no_ledger")
+	codeCounterLost        = newCode(http.StatusServiceUnavailable, "counter_lost")
 	codeBusy               = newCode(http.StatusServiceUnavailable, "busy")
 	codeUnavailable        = newCode(http.StatusServiceUnavailable, "unavailable")
 )
@@ -70,7 +72,7 @@ var knownErrors = []struct {
 	{admin.ErrNothingLeft, newCode(http.StatusConflict, "nothing_left")},
 	{admin.ErrUnsupported, codeNoSystem},
 	{store.ErrConflict, newCode(http.StatusConflict, "conflict")},
-	{leaser.ErrCounterLost, newCode(http.StatusServiceUnavailable, "counter_lost")},
+	{leaser.ErrCounterLost, codeCounterLost},
 	{leaser.ErrBadCounter, newCode(http.StatusServiceUnavailable, "bad_counter")},
 	{leaser.ErrUnavailable, codeUnavailable},
 	{leaser.ErrRejected, codeUnavailable},

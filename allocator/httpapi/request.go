@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -20,16 +21,20 @@ const maxBodyBytes = 64 << 10
 // embeddedNames takes the names of Go types out of the decoder's path to a field.
 var embeddedNames = strings.NewReplacer("SpecInput.", "", "Spec.", "")
 
-// bodyError sorts an error from reading a body that has been capped at maxBodyBytes.
+// bodyError sorts an error from reading a body that has been capped.
 func bodyError(err error) error {
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return refuse(codeTooLarge, "the body is larger than 64 KiB; send less")
+	if capped, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return refuse(codeTooLarge, "the body is larger than %d KiB; send less", capped.Limit>>10)
 	}
 	return badRequest("the request cannot be read: %.200s", err)
 }
 
 // readJSON fills into from the body, and leaves it alone if there is none. It refuses a query.
 func readJSON[T any](w http.ResponseWriter, r *http.Request, into *T) error {
+	return readJSONUpTo(w, r, into, maxBodyBytes)
+}
+
+func readJSONUpTo[T any](w http.ResponseWriter, r *http.Request, into *T, maxBytes int64) error {
 	if query := strings.TrimLeft(r.URL.RawQuery, "&"); query != "" {
 		name, _, _ := strings.Cut(query, "=")
 		return badRequest("%.64q is in the query, but this route takes its fields in a JSON body", name)
@@ -37,7 +42,7 @@ func readJSON[T any](w http.ResponseWriter, r *http.Request, into *T) error {
 	if r.ContentLength == 0 {
 		return nil
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBytes))
 	if err != nil {
 		return bodyError(err)
 	}
@@ -55,12 +60,42 @@ func readJSON[T any](w http.ResponseWriter, r *http.Request, into *T) error {
 		return badRequest("the field %.64q cannot be a JSON %.40s; see the API's schema", embeddedNames.Replace(wrong.Field), wrong.Value)
 	}
 	if err != nil {
+		if path, cause := faultyField[T](nil, body); cause != nil {
+			return badRequest("the field %.64q cannot be read: %.200s", strings.Join(path, "."), cause)
+		}
 		return badRequest("the body cannot be read: %.200s", err)
 	}
 	if decoder.InputOffset() != int64(len(body)) {
 		return badRequest("text follows the JSON object; send one object")
 	}
 	return nil
+}
+
+// faultyField finds the member of the object at path that T refuses, by decoding each alone.
+// The decoder names no field when a value that reads itself, such as a duration, fails.
+func faultyField[T any](path []string, object []byte) (found []string, cause error) {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(object, &members) != nil || decodeAt[T](path, []byte("{}")) != nil {
+		return nil, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		member := append(slices.Clip(path), name)
+		if err := decodeAt[T](member, members[name]); err != nil {
+			if inner, cause := faultyField[T](member, members[name]); cause != nil {
+				return inner, cause
+			}
+			return member, err
+		}
+	}
+	return nil, nil
+}
+
+// decodeAt decodes a body that holds only that value at that path.
+func decodeAt[T any](path []string, value json.RawMessage) error {
+	for _, name := range slices.Backward(path) {
+		value, _ = json.Marshal(map[string]json.RawMessage{name: value}) // the value was read as JSON
+	}
+	return json.Unmarshal(value, new(T))
 }
 
 // readQuery refuses any parameter but the named ones, since an ignored one gives a wrong answer silently.

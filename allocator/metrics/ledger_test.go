@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"log/slog"
 	"os"
 	"regexp"
 	"slices"
@@ -77,7 +78,7 @@ func TestTheManualNamesEveryMetricAndNoOther(t *testing.T) {
 	require.NoError(t, err)
 	defer a.Close(t.Context())
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics.NewCollector(a), metrics.NewLedgerCollector(l))
+	registry.MustRegister(metrics.NewCollector(a), metrics.NewLedgerCollector(l), metrics.WatchForStop(t.Context(), l, slog.Default()))
 	families, err := registry.Gather()
 	require.NoError(t, err)
 	var served []string
@@ -89,6 +90,9 @@ func TestTheManualNamesEveryMetricAndNoOther(t *testing.T) {
 	named := regexp.MustCompile(`seqlease_\w+`).FindAllString(string(manual), -1)
 	slices.Sort(named)
 	assert.Equal(t, served, slices.Compact(named))
+	alerts, err := os.ReadFile("../../docs/deploy/alerts.yaml")
+	require.NoError(t, err)
+	assert.Subset(t, served, regexp.MustCompile(`seqlease_\w+`).FindAllString(string(alerts), -1))
 }
 
 func ExampleNewLedgerCollector() {
@@ -97,15 +101,21 @@ func ExampleNewLedgerCollector() {
 		log.Fatal(err)
 	}
 	defer redis.Close()
-	cfg := config.Config{Redis: config.Redis{URL: "redis://" + redis.Addr()}, Ledger: config.Ledger{Own: &ledger.Memory{}}}
-	system, err := cfg.Assemble(context.Background())
+	cfg := config.Config{Redis: config.Redis{URL: "redis://" + redis.Addr(), Durable: true}, Ledger: config.Ledger{Own: &ledger.Memory{}}}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	if err := cfg.Init(ctx, config.InitOptions{}); err != nil {
+		log.Fatal(err)
+	}
+	system, err := cfg.Assemble(ctx)
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer system.Close(context.Background())
+	defer system.Close(ctx)
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(metrics.NewCollector(system.Allocator))
+	registry.MustRegister(metrics.WatchForStop(ctx, system.Leaser, slog.Default()))
 	if l, ok := system.Leaser.(*ledger.Leaser); ok {
 		registry.MustRegister(metrics.NewLedgerCollector(l))
 	}

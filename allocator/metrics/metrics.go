@@ -30,6 +30,7 @@ var (
 	capacity   = byRule("capacity_used_ratio", "Share of capacity used by the fullest current counter, as of its last lease.")
 	losses     = byRule("losses_total", "Signs that Redis lost part of a counter.")
 	skipped    = byRule("skipped_total", "Serials jumped after a sign of loss.")
+	stopped    = byRule("stopped_counters", "Counters whose last lease was refused because Redis may have lost some.")
 	keys       = prometheus.NewDesc("seqlease_keys", "Counters that have a buffer in memory.", nil, nil)
 )
 
@@ -39,7 +40,7 @@ type collector struct{ allocator *allocator.Allocator }
 func NewCollector(a *allocator.Allocator) prometheus.Collector { return collector{a} }
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{issued, leases, leaseTime, leaseFails, waits, waitTime, stock, wasted, handedBack, passed, capacity, losses, skipped, keys} {
+	for _, desc := range []*prometheus.Desc{issued, leases, leaseTime, leaseFails, waits, waitTime, stock, wasted, handedBack, passed, capacity, losses, skipped, stopped, keys} {
 		out <- desc
 	}
 }
@@ -58,6 +59,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(waitTime, prometheus.CounterValue, u.WaitTime.Seconds(), id)
 		out <- prometheus.MustNewConstMetric(stock, prometheus.GaugeValue, float64(u.Stock), id)
 		out <- prometheus.MustNewConstMetric(capacity, prometheus.GaugeValue, u.CapacityUsed, id)
+		out <- prometheus.MustNewConstMetric(stopped, prometheus.GaugeValue, float64(u.Stopped), id)
 		out <- histogram(leaseTime, u.Leases, u.LeaseTime, u.LeasesWithin, id)
 	}
 }

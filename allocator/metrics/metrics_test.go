@@ -45,7 +45,7 @@ func TestMetricsAreByRuleNeverByValue(t *testing.T) {
 		assert.Equal(t, map[string]float64{
 			"issued_total": 3, "leases_total": 2, "lease_duration_seconds": 2, "errors_total": 0, "waits_total": 2, "wait_seconds_total": 0,
 			"stock": 197, "wasted_total": 0, "capacity_used_ratio": 0.2, "losses_total": 0, "skipped_total": 0, "keys": 2,
-			"handed_back_total": 0, "passed_total": 2 * 499,
+			"handed_back_total": 0, "stopped_counters": 0, "passed_total": 2 * 499,
 		}, got)
 		problems, err := testutil.GatherAndLint(registry)
 		require.NoError(t, err)

@@ -13,12 +13,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
-	"golang.org/x/net/netutil"
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/allocator/console"
 	"github.com/seqlease/seqlease/allocator/httpapi"
 	"github.com/seqlease/seqlease/allocator/metrics"
+	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
 
@@ -39,8 +39,9 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Serve numbers, rules, metrics and the console over HTTP. SIGTERM drains requests and hands stock back.
 
 SEQLEASE_TOKEN is the bearer token to draw and read; it is required beyond loopback.
-SEQLEASE_ADMIN_TOKEN is the one to edit rules and advance counters; without it, edits are off.
-SEQLEASE_TOKEN_FILE and SEQLEASE_ADMIN_TOKEN_FILE name files that hold them.`,
+SEQLEASE_READ_TOKEN is one that only reads, for Prometheus or a support desk.
+SEQLEASE_ADMIN_TOKEN is the one to edit, advance, recover and void; without it, those are off.
+Add _FILE to a name to give a file, which is read again every 2 seconds and may hold two tokens, one a line.`,
 		Example: `  seqlease serve --embedded
   curl -X POST http://127.0.0.1:8080/v1/rules/order/next`,
 		Args: cobra.NoArgs,
@@ -57,51 +58,67 @@ func (a *app) serve(ctx context.Context, cfg *config.Config, f serveFlags) error
 	if err != nil {
 		return usage("--listen: %w; write it as 127.0.0.1:8080", err)
 	}
-	if err := f.checkLimits(); err != nil {
-		return err
+	keys, err := newKeyring()
+	if err != nil {
+		return usageError{err}
 	}
-	options, err := f.access(addr)
+	options, err := f.options(addr, keys)
 	if err != nil {
 		return err
 	}
-	options.Idempotency = httpapi.Idempotency{Keep: f.keepAnswers, MaxBytes: f.answersMiB << 20}
-	options.Events = &httpapi.Events{}
 	cfg.OnEvent = options.Events.Record
 	withSamples := f.embedded && len(cfg.Rules) == 0
 	if f.embedded {
-		stop, err := a.useEmbeddedStores(cfg)
+		stop, err := a.useEmbeddedStores(ctx, cfg)
 		if err != nil {
 			return err
 		}
 		defer stop()
 	}
-	sys, err := cfg.Assemble(ctx)
+	sys, err := a.assembleEvenIfStopped(ctx, cfg)
 	if err != nil {
 		return err
 	}
 	defer a.close(ctx, sys)
 	if withSamples {
-		if err := a.addSamples(ctx, sys, &options); err != nil {
+		removeToken, err := a.addSamples(ctx, sys, keys)
+		if err != nil {
 			return err
 		}
+		defer removeToken()
 	}
-	options.System, options.Metrics = sys, metricsHandler(sys)
 
 	listener, err := net.ListenTCP("tcp", addr)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	a.logger.Info("listening", "url", "http://"+listener.Addr().String(), "token_required", options.Token != "", "edits", options.AdminToken != "")
-	return a.serveUntilDone(ctx, netutil.LimitListener(listener, f.maxConnections), &http.Server{
+	a.logger.Info("listening", "url", "http://"+listener.Addr().String(), "token_required", keys.required(), "edits", keys.tokens().Admin != nil)
+	ctx, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	go keys.follow(ctx, a.logger)
+	options.System, options.Metrics = sys, a.metricsHandler(ctx, sys)
+	server := &http.Server{
 		Handler:     console.New(httpapi.New(sys.Allocator, options)),
 		ReadTimeout: readTimeout, WriteTimeout: writeTimeout + time.Duration(cfg.MaxWait), IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(a.logger.Handler(), slog.LevelWarn),
-	})
+	}
+	return a.serveUntilDone(ctx, limitConnections(server, listener, f.maxConnections), server)
 }
 
-func metricsHandler(sys *config.System) http.Handler {
+// assembleEvenIfStopped lets the service start before init or recover: its console is one way to recover.
+func (a *app) assembleEvenIfStopped(ctx context.Context, cfg *config.Config) (*config.System, error) {
+	sys, err := cfg.Assemble(ctx)
+	if errors.Is(err, leaser.ErrCounterLost) || errors.Is(err, ledger.ErrNotInitialized) {
+		a.logger.Warn("starting, but not ready; no restart is needed once this is mended", "error", err)
+		return cfg.NewSystem()
+	}
+	return sys, err
+}
+
+func (a *app) metricsHandler(ctx context.Context, sys *config.System) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics.NewCollector(sys.Allocator), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(metrics.NewCollector(sys.Allocator), metrics.WatchForStop(ctx, sys.Leaser, a.logger))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	if l, ok := sys.Leaser.(*ledger.Leaser); ok {
 		registry.MustRegister(metrics.NewLedgerCollector(l))
 	}

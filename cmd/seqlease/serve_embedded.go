@@ -3,12 +3,13 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"os"
 
 	"github.com/alicebob/miniredis/v2"
 
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/allocator/httpapi"
 	"github.com/seqlease/seqlease/internal/recipes"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
@@ -29,15 +30,16 @@ var samples = []struct {
 }
 
 // useEmbeddedStores points cfg at stores in this process, so that a trial touches none that the config names.
-func (a *app) useEmbeddedStores(cfg *config.Config) (stop func(), err error) {
-	if a.redisURL != "" {
-		return nil, usage("--embedded cannot stand with --redis; keep one")
+func (a *app) useEmbeddedStores(ctx context.Context, cfg *config.Config) (stop func(), err error) {
+	if a.redisURL != "" || a.ledgerURL != "" {
+		return nil, usage("--embedded has stores of its own, so it cannot stand with --redis or --ledger; keep one")
 	}
 	server, err := miniredis.Run()
 	if err != nil {
 		return nil, err
 	}
-	cfg.Redis = config.Redis{URL: "redis://" + server.Addr(), KeyPrefix: cfg.Redis.KeyPrefix}
+	// This server has no identity, and needs none: it cannot outlive the process.
+	cfg.Redis = config.Redis{URL: "redis://" + server.Addr(), KeyPrefix: cfg.Redis.KeyPrefix, Durable: true}
 	cfg.Ledger = config.Ledger{Own: &ledger.Memory{}}
 	if len(cfg.Rules) == 0 {
 		if cfg.Defaults().ScrambleSecret.IsZero() {
@@ -45,15 +47,19 @@ func (a *app) useEmbeddedStores(cfg *config.Config) (stop func(), err error) {
 		}
 		cfg.Rules = map[string]rules.Spec{"order": recipes.Specs(false)["order"]}
 	}
+	if err := cfg.Init(ctx, config.InitOptions{}); err != nil {
+		server.Close()
+		return nil, err
+	}
 	a.logger.Warn("using an embedded store: its counters are not kept, so numbers repeat after a restart")
 	return server.Close, nil
 }
 
 // addSamples gives each view of the console something to show, and its user a token to edit with.
-func (a *app) addSamples(ctx context.Context, sys *config.System, options *httpapi.Options) error {
+func (a *app) addSamples(ctx context.Context, sys *config.System, keys *keyring) (removeToken func(), err error) {
 	for _, sample := range samples {
 		if _, err := sys.Store.Put(store.WithEditor(ctx, "seqlease serve --embedded"), sample.id, recipes.Specs(false)[sample.id]); err != nil {
-			return fmt.Errorf("add the sample rules: %w", err)
+			return nil, fmt.Errorf("add the sample rules: %w", err)
 		}
 	}
 	for _, sample := range samples {
@@ -62,12 +68,26 @@ func (a *app) addSamples(ctx context.Context, sys *config.System, options *httpa
 			_, err = seq.TakeN(ctx, sample.issued)
 		}
 		if err != nil {
-			return fmt.Errorf("draw the sample numbers: %w", err)
+			return nil, fmt.Errorf("draw the sample numbers: %w", err)
 		}
 	}
-	if options.AdminToken == "" {
-		options.AdminToken = rand.Text()
-		a.logger.Info("made a token for editing the samples", "admin_token", options.AdminToken)
+	if keys.tokens().Admin != nil {
+		return func() {}, nil
 	}
-	return nil
+	keys.samplesAdmin = []string{rand.Text()}
+	return a.offerToken(keys.samplesAdmin[0])
+}
+
+// offerToken puts the token in a file that only this user can read, since a log has other readers.
+func (a *app) offerToken(token string) (remove func(), err error) {
+	file, err := os.CreateTemp("", "seqlease-admin-token-")
+	if err == nil {
+		_, err = file.WriteString(token + "\n")
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("save a token for editing the samples: %w; set SEQLEASE_ADMIN_TOKEN", err)
+	}
+	a.logger.Info("made a token for editing the samples", "admin_token_file", file.Name())
+	return func() { _ = os.Remove(file.Name()) }, nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/allocator/httpapi"
 )
 
@@ -44,15 +43,15 @@ func (f *serveFlags) checkLimits() error {
 	return nil
 }
 
-// access returns the options that say who may call.
-func (f *serveFlags) access(addr *net.TCPAddr) (options httpapi.Options, err error) {
-	if options.Token, err = config.Secret("SEQLEASE_TOKEN"); err != nil {
-		return options, usageError{err}
+func (f *serveFlags) options(addr *net.TCPAddr, keys *keyring) (httpapi.Options, error) {
+	options := httpapi.Options{
+		Tokens: keys.tokens, Events: &httpapi.Events{}, CrossOrigin: http.NewCrossOriginProtection(),
+		Idempotency: httpapi.Idempotency{Keep: f.keepAnswers, MaxBytes: f.answersMiB << 20},
 	}
-	if options.AdminToken, err = config.Secret("SEQLEASE_ADMIN_TOKEN"); err != nil {
-		return options, usageError{err}
+	if err := f.checkLimits(); err != nil {
+		return options, err
 	}
-	if !addr.IP.IsLoopback() && options.Token == "" && !f.noAuth {
+	if !addr.IP.IsLoopback() && !keys.required() && !f.noAuth {
 		return options, usage("--listen %q is beyond loopback, so anyone could draw; set SEQLEASE_TOKEN, or pass --no-auth", f.listen)
 	}
 	for _, host := range f.hosts {
@@ -61,9 +60,8 @@ func (f *serveFlags) access(addr *net.TCPAddr) (options httpapi.Options, err err
 		}
 	}
 	if addr.IP.IsLoopback() || len(f.hosts) > 0 {
-		options.Hosts = strings.Join(append(f.hosts, f.listen), ",")
+		options.Hosts = append(f.hosts, f.listen)
 	}
-	options.CrossOrigin = http.NewCrossOriginProtection()
 	for _, origin := range f.origins {
 		if err := options.CrossOrigin.AddTrustedOrigin(strings.TrimSuffix(origin, "/")); err != nil {
 			return options, usage("--allow-origin: %w; write it as https://erp.example.com", err)

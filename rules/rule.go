@@ -59,7 +59,7 @@ func (r *Rule) ID() string { return r.id }
 // Spec returns the rule as it was written, with its keywords in their usual spelling.
 func (r *Rule) Spec() Spec { return r.written }
 
-// Effective returns the rule with every default filled in.
+// Effective returns the rule with every default that applies filled in.
 func (r *Rule) Effective() Spec { return r.spec }
 
 // Vars returns the names of the rule's variables: the pattern's in order, then the scope's.
@@ -186,12 +186,12 @@ func (r *Rule) compileGapless() error {
 		return errors.New("gapless: scrambled numbers would look full of gaps; remove scramble")
 	case r.text.has(random):
 		return errors.New("gapless: a number must follow from its serial, and random digits do not; remove them, or use {check:luhn}")
-	case s.Ordered:
-		return errors.New("gapless: its numbers are in order already; remove ordered, and the series carries on")
 	case s.Lease != Lease{}:
 		return errors.New("gapless: it leases nothing; remove lease")
 	case s.OnLoss != "" || s.LossSkip != 0:
 		return errors.New("gapless: Redis plays no part in it, so there is no loss to answer; remove on_loss and loss_skip")
+	default:
+		r.spec.Lease, r.spec.OnLoss, r.spec.LossSkip = Lease{}, "", 0
 	}
 	return nil
 }

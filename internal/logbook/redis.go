@@ -1,0 +1,74 @@
+package logbook
+
+import (
+	"context"
+	_ "embed"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gomodule/redigo/redis"
+
+	"github.com/seqlease/seqlease/internal/redisconn"
+)
+
+//go:embed append.lua
+var appendSource string
+
+var appendScript = redisconn.NewScript(appendSource)
+
+// Redis is a [Log] that keeps each log in one hash, so that no eviction leaves a part of it.
+// The field "count" counts its entries, "#0" is the first, and "=key" is a key's last value.
+type Redis struct {
+	Client *redisconn.Client
+	// Prefix goes before a log's name to make its key.
+	Prefix string
+}
+
+// Latest implements [Log].
+func (r Redis) Latest(ctx context.Context, name, key string) (string, error) {
+	values, err := r.fields(ctx, name, []string{"=" + key})
+	return strings.Join(values, ""), err
+}
+
+// Read implements [Log].
+func (r Redis) Read(ctx context.Context, name string, skip int64, limit int) (entries []Entry, err error) {
+	fields := make([]string, limit)
+	for i := range fields {
+		fields[i] = "#" + strconv.FormatInt(skip+int64(i), 10)
+	}
+	lines, err := r.fields(ctx, name, fields)
+	for _, line := range lines {
+		key, value, found := strings.Cut(line, "\n")
+		if !found {
+			break
+		}
+		entries = append(entries, Entry{key, value})
+	}
+	return entries, err
+}
+
+func (r Redis) fields(ctx context.Context, name string, fields []string) (values []string, err error) {
+	key := r.Prefix + name
+	err = r.Client.Retry(ctx, key, func(conn *redisconn.Conn) (err error) {
+		values, err = redis.Strings(conn.Do(ctx, "HMGET", slices.Concat([]string{key}, fields)...))
+		return err
+	})
+	return values, err
+}
+
+// Append implements [Log]. It waits for no replica: the lease that follows it does.
+func (r Redis) Append(ctx context.Context, name string, count int64, entries []Entry) (added bool, err error) {
+	var lines strings.Builder
+	for _, entry := range entries {
+		lines.WriteString(entry.Key + "\n" + entry.Value + "\n")
+	}
+	key := r.Prefix + name
+	err = r.Client.Do(ctx, key, func(conn *redisconn.Conn) (err error) {
+		conn.Allow(conn.Timeout() + time.Duration(lines.Len()>>20)*time.Second)
+		added, err = redis.Bool(appendScript.Run(ctx, conn, []string{key}, strconv.FormatInt(count, 10), lines.String()))
+		return err
+	})
+	return added, err
+}

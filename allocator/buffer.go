@@ -101,7 +101,7 @@ func (b *buffer) take(ctx context.Context, o *order) (int64, error) {
 	}
 	history := *b.shelf.use()
 	b.unlock()
-	o.handle.primeNextPeriod(o, history)
+	o.handle.primeNextPeriod(ctx, o, history)
 	return first, nil
 }
 
@@ -124,7 +124,7 @@ func (b *buffer) admitLocked(o *order) error {
 func (b *buffer) lendLocked(o *order, spare int64) *window {
 	a := b.series.allocator
 	size, least := windowSize(o.pace.note(o.stamp, o.now.UnixNano()), o.count, spare, o.handle.local)
-	if size < least || a.options.ExactClock || !o.stamp.Covers(o.now.Add(textMargin)) || b.endsWithin(periodMargin, o.now) {
+	if size < least || a.options.ExactClock || !o.stamp.CoversUnix(o.now.Add(textMargin).Unix()) || b.endsWithin(periodMargin, o.now) {
 		return nil
 	}
 	w := b.shelf.lend(size, least, o.stamp, loan{shared: !o.handle.local, pace: o.pace, batch: o.count})

@@ -28,6 +28,8 @@ var (
 	ErrCounterLost = leaser.ErrCounterLost
 	// ErrUnavailable means that the stock ran out and no lease came in time. It wraps the cause.
 	ErrUnavailable = leaser.ErrUnavailable
+	// ErrNeedsTransaction means that the rule is gapless, so its numbers come only from TakeIn.
+	ErrNeedsTransaction = errors.New("a transaction is needed")
 	// ErrClosed means that Close was called.
 	ErrClosed = errors.New("allocator is closed")
 )

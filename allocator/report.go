@@ -6,14 +6,23 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
+
+// A dropRecorder is a leaser that notes what was dropped, so that an audit can name the cause of a gap.
+type dropRecorder interface {
+	Dropped(key string, serials leaser.Range)
+}
 
 // publish sends events, which the tally has counted already, to the log and
 // the hook. Both are the user's code, so no lock may be held.
 func (a *Allocator) publish(events ...Event) {
 	for _, e := range events {
 		a.log(e)
+		if l, ok := a.leaser.(dropRecorder); ok && e.Kind == EventDropped {
+			l.Dropped(e.Key, e.Range)
+		}
 		if a.options.OnEvent != nil {
 			e.Time = a.now()
 			a.options.OnEvent(e)

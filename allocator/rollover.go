@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -36,8 +37,8 @@ func (p *primer) due(now time.Time, issuedLately int64) bool {
 }
 
 // primeNextPeriod ignores errors: the first call of the new period meets them again.
-func (s *Sequence) primeNextPeriod(o *order, history sizing.Meter) {
-	if next, err := s.routeAt(o.rule, o.buffer.counter.End, o.now, false); err == nil {
+func (s *Sequence) primeNextPeriod(ctx context.Context, o *order, history sizing.Meter) {
+	if next, err := s.routeAt(ctx, o.rule, o.buffer.counter.End, o.now, false); err == nil {
 		a := s.series.allocator
 		a.publish(a.keys.offerSeat(next.buffer, o.now)...)
 		next.buffer.stockUp(history)

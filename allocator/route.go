@@ -1,10 +1,13 @@
 package allocator
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
 
+	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -25,7 +28,30 @@ func (r *route) holds(rule *rules.Rule, at, now int64) bool {
 	return r != nil && r.rule == rule && r.stamp.CoversUnix(at) && now < r.keptUntil && at-now < surelyWithinAYear
 }
 
-func (s *Sequence) routeAt(rule *rules.Rule, at, now time.Time, dated bool) (*route, error) {
+// stampAt is the part of a call that needs no stock. With [ErrPeriodExpired] it still returns the rule and the stamp.
+func (s *Sequence) stampAt(ctx context.Context, at time.Time) (*rules.Rule, *rules.Stamp, error) {
+	rule, err := s.series.rule(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	stamp, err := s.stampWithin(rule, at, s.now())
+	if err != nil {
+		return rule, stamp, err
+	}
+	return rule, stamp, s.series.record(ctx, rule)
+}
+
+func (s *Sequence) now() time.Time        { return s.series.allocator.now() }
+func (s *Sequence) options() *Options     { return &s.series.allocator.options }
+func (s *Sequence) leaser() leaser.Leaser { return s.series.allocator.leaser }
+
+// countIssued is for numbers that come from no stock.
+func (s *Sequence) countIssued(count int64) {
+	s.series.tally.leased.Add(count)
+	s.series.tally.issued.Add(count)
+}
+
+func (s *Sequence) stampWithin(rule *rules.Rule, at, now time.Time) (*rules.Stamp, error) {
 	stamp, err := s.stamp(rule, at)
 	if err != nil {
 		return nil, err
@@ -33,17 +59,54 @@ func (s *Sequence) routeAt(rule *rules.Rule, at, now time.Time, dated bool) (*ro
 	if at.After(now) && at.After(now.AddDate(1, 0, 0)) {
 		return nil, fmt.Errorf("%w: %s is more than a year ahead; check the date", ErrInvalidTime, at.Format(time.DateOnly))
 	}
-	r := &route{rule: rule, stamp: stamp, keptUntil: math.MaxInt64}
-	counter := stamp.Counter()
-	if !counter.End.IsZero() {
-		retain := rule.Effective().Retain
-		keptUntil := counter.End.Add(time.Duration(retain))
-		if !now.Before(keptUntil) {
-			return nil, fmt.Errorf("%w: rule %q keeps a counter for %s after its period, so %s would start again; use a later date",
-				ErrPeriodExpired, rule.ID(), retain, at.Format(time.DateOnly))
-		}
-		r.keptUntil = keptUntil.Unix()
+	if now.Unix() >= keptUntil(rule, stamp.Counter()) {
+		return stamp, fmt.Errorf("%w: rule %q keeps a counter for %s after its period, so %s would start again; use a later date",
+			ErrPeriodExpired, rule.ID(), rule.Effective().Retain, at.Format(time.DateOnly))
 	}
+	return stamp, nil
+}
+
+func keptUntil(rule *rules.Rule, counter rules.Counter) int64 {
+	if counter.End.IsZero() {
+		return math.MaxInt64
+	}
+	return counter.End.Add(time.Duration(rule.Effective().Retain)).Unix()
+}
+
+// checkClean refuses a value that looks like another, unless its counter is in use already.
+func (s *Sequence) checkClean(ctx context.Context, rule *rules.Rule, key string) error {
+	refusal := rule.CheckClean(s.vars...)
+	if refusal == nil || s.series.allocator.floors.raise(key, 0) > 0 {
+		return nil
+	}
+	inspector, ok := s.leaser().(leaser.Inspector)
+	if !ok {
+		return refusal
+	}
+	_, err := inspector.Counter(ctx, key)
+	if errors.Is(err, leaser.ErrNoCounter) {
+		return refusal
+	}
+	return err
+}
+
+func (s *Sequence) routeAt(ctx context.Context, rule *rules.Rule, at, now time.Time, dated bool) (*route, error) {
+	if rule.Effective().Gapless {
+		return nil, fmt.Errorf("%w: rule %q is gapless, so a number is taken in its document's transaction; "+
+			"call TakeIn, or give a ref to seqlease next or over HTTP", ErrNeedsTransaction, rule.ID())
+	}
+	stamp, err := s.stampWithin(rule, at, now)
+	if err != nil {
+		return nil, err
+	}
+	counter := stamp.Counter()
+	if err := s.checkClean(ctx, rule, counter.Key); err != nil {
+		return nil, err
+	}
+	if err := s.series.record(ctx, rule); err != nil {
+		return nil, err
+	}
+	r := &route{rule: rule, stamp: stamp, keptUntil: keptUntil(rule, counter)}
 	a := s.series.allocator
 	b, events, err := a.keys.bufferFor(s, rule, counter)
 	a.publish(events...)

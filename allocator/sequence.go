@@ -110,7 +110,7 @@ func (s *Sequence) draw(ctx context.Context, count int64, at *time.Time) (_ *rul
 		now := a.now()
 		moment := cmp.Or(at, &now)
 		if !r.holds(rule, moment.Unix(), now.Unix()) {
-			if r, err = s.routeAt(rule, *moment, now, at != nil); err != nil {
+			if r, err = s.routeAt(ctx, rule, *moment, now, at != nil); err != nil {
 				return nil, 0, err
 			}
 			kept.Store(r)

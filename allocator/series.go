@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 
 	"github.com/seqlease/seqlease/rules"
 )
@@ -16,6 +17,8 @@ type series struct {
 	fixed     *rules.Rule // nil if the rule comes from the source
 	salt      uint64      // parts its handles from those of other rules in the cache
 	plain     Sequence    // the handle with no variables
+
+	recorded atomic.Pointer[rules.Rule] // the last version that Options.Record accepted
 
 	tally                         tally
 	failureLog, stopLog, valueLog throttle
@@ -55,6 +58,21 @@ func (s *series) rule(ctx context.Context) (*rules.Rule, error) {
 	default:
 		return a.options.Source.Rule(ctx, s.id)
 	}
+}
+
+// record puts a version on record before its first number.
+func (s *series) record(ctx context.Context, rule *rules.Rule) error {
+	options := &s.allocator.options
+	if options.Record == nil || s.recorded.Load() == rule {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, options.MaxWait)
+	defer cancel()
+	err := options.Record(ctx, rule)
+	if err == nil {
+		s.recorded.Store(rule)
+	}
+	return err
 }
 
 // handle returns the handle on vars. A new one is not kept until it has proved valid.

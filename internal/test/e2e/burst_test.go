@@ -21,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
@@ -35,7 +36,7 @@ type burst struct {
 // runBurst opens every connection to cold servers, holds them at a barrier, and releases them at once.
 func runBurst(t testing.TB, servers, callers int) burst {
 	path := writeConfig(t, redistest.Start(t), serviceRules)
-	var services []*service
+	var services []*harness.Service
 	for range servers {
 		services = append(services, startService(t, "--config", path))
 	}
@@ -45,7 +46,7 @@ func runBurst(t testing.TB, servers, callers int) burst {
 	var calling sync.WaitGroup
 	barrier := make(chan struct{})
 	for i := range callers {
-		c := services[i%servers].dial(t)
+		c := dial(t, services[i%servers])
 		calling.Go(func() {
 			<-barrier
 			body, err := c.call("POST /v1/rules/r/next")
@@ -63,7 +64,7 @@ func runBurst(t testing.TB, servers, callers int) burst {
 	calling.Wait()
 	slices.Sort(result.numbers)
 	for _, s := range services {
-		result.peakMiB = max(result.peakMiB, s.stopAndWeigh(t))
+		result.peakMiB = max(result.peakMiB, stopAndWeigh(t, s))
 	}
 	return result
 }
@@ -71,18 +72,15 @@ func runBurst(t testing.TB, servers, callers int) burst {
 var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
 // stopAndWeigh returns the most memory that the process held, in MiB.
-func (s *service) stopAndWeigh(t testing.TB) float64 {
-	return s.weighAndEnd(func() {
-		s.terminate(t)
-		require.NoError(t, s.cmd.Wait())
-	})
+func stopAndWeigh(t testing.TB, s *harness.Service) float64 {
+	return weighAndEnd(s, func() { require.NoError(t, s.Stop()) })
 }
 
 // weighAndEnd asks /proc where there is one, since on Linux a child's Maxrss starts at its parent's.
-func (s *service) weighAndEnd(end func()) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+func weighAndEnd(s *harness.Service, end func()) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Cmd.Process.Pid))
 	end()
-	peak := float64(s.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	peak := float64(s.Cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 	if line := peakLine.FindSubmatch(status); line != nil {
 		peak, _ = strconv.ParseFloat(string(line[1]), 64)
 	}
@@ -133,7 +131,7 @@ func BenchmarkBurstInAnOutage(b *testing.B) {
 	s := startService(b, "--config", writeYAML(b, fmt.Sprintf("redis: {url: %q}\nmax_wait: %s\n%s", server.URL(), maxWait, serviceRules)))
 	callers := make([]caller, min(10_000, mostCallers(b)))
 	for i := range callers {
-		callers[i] = s.dial(b)
+		callers[i] = dial(b, s)
 		callers[i].must(b, "GET /healthz")
 	}
 	server.Freeze()
@@ -152,7 +150,7 @@ func BenchmarkBurstInAnOutage(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(len(callers)), "callers")
 	b.ReportMetric(1000*slices.Max(late).Seconds(), "max-late-ms")
-	b.ReportMetric(s.stopAndWeigh(b), "server-MiB")
+	b.ReportMetric(stopAndWeigh(b, s), "server-MiB")
 }
 
 // BenchmarkBurstThatIsNeverRead reports the memory held for callers who ask for a full batch and read none of it. Use -benchtime 1x.
@@ -160,11 +158,11 @@ func BenchmarkBurstThatIsNeverRead(b *testing.B) {
 	s := startService(b, "--config", writeConfig(b, redistest.Start(b), serviceRules))
 	callers := make([]caller, min(2000, mostCallers(b)))
 	for i := range callers {
-		callers[i] = s.dial(b)
+		callers[i] = dial(b, s)
 		require.NoError(b, callers[i].Conn.(*net.TCPConn).SetReadBuffer(4<<10))
 		require.NoError(b, callers[i].send("POST /v1/rules/r/next", `{"count":10000}`))
 	}
-	watcher := s.dial(b)
+	watcher := dial(b, s)
 	redistest.Await(b, "every batch is drawn", func() bool {
 		return strings.Contains(watcher.must(b, "GET /v1/stats"), fmt.Sprintf(`"issued":%d,`, 10_000*len(callers)))
 	})
@@ -173,5 +171,5 @@ func BenchmarkBurstThatIsNeverRead(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(len(callers)), "callers")
-	b.ReportMetric(s.stopAndWeigh(b), "server-MiB")
+	b.ReportMetric(stopAndWeigh(b, s), "server-MiB")
 }

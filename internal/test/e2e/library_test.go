@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/rules"
 )
@@ -30,16 +31,16 @@ func TestFourProcessesWithFiftyCallersEach(t *testing.T) {
 	for _, w := range workers {
 		w.ask(50, 100)
 	}
-	distinct := map[string]bool{}
+	var tally harness.Tally
 	for _, w := range workers {
 		for _, numbers := range w.answers() {
 			require.True(t, slices.IsSorted(numbers), "a caller's serials rise")
 			for _, number := range numbers {
-				distinct[number] = true
+				tally.AddText(number)
 			}
 		}
 	}
-	assert.Len(t, distinct, 4*50*100)
+	assert.Equal(t, harness.Totals{Issued: 4 * 50 * 100}, tally.Totals())
 }
 
 func TestRestartLeavesNoGapAndACrashASmallOne(t *testing.T) {
@@ -92,13 +93,14 @@ func TestRuleIsEditedWhileProcessesDraw(t *testing.T) {
 	path := writeConfig(t, redistest.Start(t), "rules_refresh: 20ms")
 	cfg, err := config.Load(path)
 	require.NoError(t, err)
-	s, err := cfg.NewStore()
+	system, err := cfg.Assemble(t.Context())
 	require.NoError(t, err)
-	defer s.Close()
+	defer system.Close(t.Context())
+	s := system.Store
 	_, err = s.Create(t.Context(), "r", rules.Spec{Pattern: "Z{serial:9}"})
 	require.NoError(t, err)
 
-	workers, seen := startWorkers(t, 3, path), map[string]bool{}
+	workers, tally := startWorkers(t, 3, path), &harness.Tally{}
 	for _, spec := range []rules.Spec{
 		{Pattern: "A{serial:9}", Lease: rules.Lease{Size: 7}},
 		{Pattern: "B{date:yyMMdd}{serial:9}"},
@@ -119,11 +121,12 @@ func TestRuleIsEditedWhileProcessesDraw(t *testing.T) {
 			followed := true
 			for _, w := range workers {
 				for _, number := range slices.Concat(w.answers()...) {
-					require.False(t, seen[number], "%s was issued twice", number)
-					seen[number], followed = true, followed && number[0] == spec.Pattern[0]
+					tally.AddText(number)
+					followed = followed && number[0] == spec.Pattern[0]
 				}
 			}
 			return followed
 		})
 	}
+	assert.Zero(t, tally.Totals().Duplicates)
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,13 +14,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
 func TestTerminationDrainsRequestsAndHandsStockBack(t *testing.T) {
 	server := redistest.Start(t)
 	s := startService(t, "--config", writeConfig(t, server, serviceRules))
-	c := s.dial(t)
+	c := dial(t, s)
 	require.Equal(t, "N000000000001", c.must(t, "GET /seqno?seqName=r"))
 	assert.Contains(t, c.must(t, "GET /metrics"), `seqlease_issued_total{rule="r"} 1`)
 
@@ -28,26 +30,26 @@ func TestTerminationDrainsRequestsAndHandsStockBack(t *testing.T) {
 	require.NoError(t, err)
 	_, err = c.reply()
 	require.NoError(t, err)
-	s.terminate(t)
-	s.awaitLog(t, "draining")
+	s.Terminate()
+	s.AwaitLog("draining")
 	_, err = io.WriteString(c, "{}")
 	require.NoError(t, err)
 	body, err := c.reply()
 	require.NoError(t, err)
 	assert.Contains(t, body, "N000000000002")
 
-	require.NoError(t, s.cmd.Wait())
+	require.NoError(t, s.Cmd.Wait())
 	assert.EqualValues(t, 2, server.Int("GET", "seqlease:n:N"))
 }
 
 func TestEmbeddedServiceWarnsAndDropsSilentClients(t *testing.T) {
 	t.Parallel()
 	s := startService(t, "--embedded")
-	s.awaitLog(t, "counters are not kept")
-	silent, slow := s.dial(t), s.dial(t)
+	s.AwaitLog("counters are not kept")
+	silent, slow := dial(t, s), dial(t, s)
 	_, err := io.WriteString(slow, "POST /v1/rules/order/next HTTP/1.1\r\nHost: test\r\nContent-Length: 99\r\n\r\n{")
 	require.NoError(t, err)
-	assert.Regexp(t, `^SO\d{8}000001$`, s.dial(t).must(t, "GET /seqno?seqName=order"))
+	assert.Regexp(t, `^SO\d{8}000001$`, dial(t, s).must(t, "GET /seqno?seqName=order"))
 	for _, c := range []caller{silent, slow} {
 		_, err := io.ReadAll(c)
 		assert.NoError(t, err, "the server hangs up first")
@@ -58,8 +60,8 @@ func TestEmbeddedServiceHasSomethingForEveryView(t *testing.T) {
 	t.Parallel()
 	// Nothing listens there: a trial must not touch the stores that its environment names.
 	absent := "redis://127.0.0.1:" + redistest.FreePort(t)
-	s := startServiceWith(t, []string{"SEQLEASE_REDIS_URL=" + absent, "SEQLEASE_LEDGER_URL=" + absent}, "--embedded")
-	c := s.dial(t)
+	s := harness.Seqlease(t, "SEQLEASE_REDIS_URL="+absent, "SEQLEASE_LEDGER_URL="+absent).Serve("--embedded")
+	c := dial(t, s)
 	for path, want := range map[string]string{
 		"/":                                     "<html",
 		"/v1/overview":                          `"state":"filling"`,
@@ -76,18 +78,20 @@ func TestEmbeddedServiceHasSomethingForEveryView(t *testing.T) {
 	}
 	assert.Equal(t, c.must(t, "GET /seqno?seqName=invoice", "Idempotency-Key: k"), c.must(t, "GET /seqno?seqName=invoice", "Idempotency-Key: k"))
 
-	log, err := os.ReadFile(s.log)
+	path := regexp.MustCompile(`admin_token_file=(\S+)`).FindStringSubmatch(s.Log())
+	require.NotNil(t, path)
+	token, err := os.ReadFile(path[1])
 	require.NoError(t, err)
-	token := regexp.MustCompile(`admin_token=(\w+)`).FindSubmatch(log)
-	require.NotNil(t, token)
-	assert.Contains(t, c.must(t, "GET /v1/access", "Authorization: Bearer "+string(token[1])), `"edit":true`)
+	token = bytes.TrimSpace(token)
+	assert.NotContains(t, s.Log(), string(token))
+	assert.Contains(t, c.must(t, "GET /v1/access", "Authorization: Bearer "+string(token)), `"edit":true`)
 }
 
 func TestServiceOnLoopbackRefusesPagesAndForeignHosts(t *testing.T) {
 	t.Parallel()
 	path := writeConfig(t, redistest.Start(t), serviceRules)
-	plain := startService(t, "--config", path).dial(t)
-	proxied := startService(t, "--config", path, "--allow-host", "numbers.example.com", "--allow-origin", "https://erp.example.com").dial(t)
+	plain := dial(t, startService(t, "--config", path))
+	proxied := dial(t, startService(t, "--config", path, "--allow-host", "numbers.example.com", "--allow-origin", "https://erp.example.com"))
 	for _, header := range []string{"Host: numbers.example.com", "Origin: https://erp.example.com"} {
 		_, err := plain.call("POST /v1/rules/r/next", header)
 		assert.ErrorContains(t, err, "403")
@@ -103,7 +107,7 @@ func TestTokensComeFromFiles(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte("\uFEFF"+token+"\r\n"), 0o600))
 		env = append(env, name+"_FILE="+path)
 	}
-	c := startServiceWith(t, env, "--embedded").dial(t)
+	c := dial(t, harness.Seqlease(t, env...).Serve("--embedded"))
 	_, err := c.call("GET /seqno?seqName=order")
 	assert.ErrorContains(t, err, "401")
 	c.must(t, "GET /seqno?seqName=order", "Authorization: Bearer draw")
@@ -113,9 +117,9 @@ func TestTokensComeFromFiles(t *testing.T) {
 func TestAConnectionPastTheLimitWaitsItsTurn(t *testing.T) {
 	t.Parallel()
 	s := startService(t, "--embedded", "--max-connections", "1")
-	first := s.dial(t)
+	first := dial(t, s)
 	first.must(t, "GET /healthz")
-	second := s.dial(t)
+	second := dial(t, s)
 	require.NoError(t, second.send("GET /healthz", ""))
 	require.NoError(t, second.SetReadDeadline(time.Now().Add(200*time.Millisecond)))
 	_, err := second.replies.Peek(1)

@@ -8,83 +8,21 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/internal/test/harness"
 )
 
 const serviceRules = "rules: {r: {pattern: 'N{serial:12}'}}"
 
-var binaryDir string
-
-var buildBinary = sync.OnceValues(func() (path string, err error) {
-	if binaryDir, err = os.MkdirTemp("", "seqlease"); err != nil {
-		return "", err
-	}
-	path = filepath.Join(binaryDir, "seqlease")
-	if output, err := exec.Command("go", "build", "-o", path, "../../../cmd/seqlease").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, output)
-	}
-	return path, nil
-})
-
-// A service is the real binary, serving on loopback.
-type service struct {
-	cmd  *exec.Cmd
-	addr string
-	log  string // the path of its standard error
-}
-
-func startService(t testing.TB, args ...string) *service {
+func startService(t testing.TB, args ...string) *harness.Service {
 	t.Helper()
-	return startServiceWith(t, nil, args...)
+	return harness.Seqlease(t).Serve(args...)
 }
-
-func startServiceWith(t testing.TB, env []string, args ...string) *service {
-	t.Helper()
-	binary, err := buildBinary()
-	require.NoError(t, err)
-	addr := "127.0.0.1:" + redistest.FreePort(t)
-	cmd := exec.Command(binary, append([]string{"serve", "--listen", addr}, args...)...)
-	cmd.Env = append(os.Environ(), env...)
-	return start(t, addr, cmd)
-}
-
-// start runs a server, and returns once it has logged that it listens on addr.
-func start(t testing.TB, addr string, cmd *exec.Cmd) *service {
-	t.Helper()
-	s := &service{cmd: cmd, addr: addr, log: filepath.Join(t.TempDir(), "log")}
-	log, err := os.Create(s.log)
-	require.NoError(t, err)
-	defer log.Close()
-	s.cmd.Stderr = log
-	require.NoError(t, s.cmd.Start())
-	t.Cleanup(func() {
-		_ = s.cmd.Process.Kill()
-		_ = s.cmd.Wait()
-	})
-	s.awaitLog(t, "listening")
-	return s
-}
-
-func (s *service) awaitLog(t testing.TB, text string) {
-	t.Helper()
-	redistest.Await(t, "the service logs "+text, func() bool {
-		log, _ := os.ReadFile(s.log)
-		return strings.Contains(string(log), text)
-	})
-}
-
-func (s *service) terminate(t testing.TB) { require.NoError(t, s.cmd.Process.Signal(syscall.SIGTERM)) }
 
 // A caller is one connection, kept open between requests.
 type caller struct {
@@ -92,9 +30,9 @@ type caller struct {
 	replies *bufio.Reader
 }
 
-func (s *service) dial(t testing.TB) caller {
+func dial(t testing.TB, s *harness.Service) caller {
 	t.Helper()
-	conn, err := net.Dial("tcp", s.addr)
+	conn, err := net.Dial("tcp", s.Addr)
 	require.NoError(t, err)
 	require.NoError(t, conn.SetDeadline(time.Now().Add(2*time.Minute)))
 	t.Cleanup(func() { _ = conn.Close() })

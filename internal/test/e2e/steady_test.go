@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
@@ -67,10 +68,10 @@ func mostCallers(t testing.TB) int {
 	return int(min(limit.Cur, 1<<20)) - 100
 }
 
-func startBare(t testing.TB) *service {
+func startBare(t testing.TB) *harness.Service {
 	addr, cmd := "127.0.0.1:"+redistest.FreePort(t), exec.Command(os.Args[0])
 	cmd.Env = append(os.Environ(), bareEnv+"="+addr)
-	return start(t, addr, cmd)
+	return harness.StartService(t, addr, cmd)
 }
 
 // serveBare answers with a constant of the same length as the service's answer, with no routing and no timeouts.
@@ -95,8 +96,8 @@ type load struct {
 }
 
 // add loads the server for about length, and then ends it. Connecting and each caller's first request are not timed.
-func (l *load) add(t testing.TB, s *service, callers int, length time.Duration) {
-	drawers := connect(s.addr, callers)
+func (l *load) add(t testing.TB, s *harness.Service, callers int, length time.Duration) {
+	drawers := connect(s.Addr, callers)
 	for _, d := range drawers {
 		if d.conn != nil {
 			defer d.conn.Close()
@@ -123,9 +124,9 @@ func (l *load) add(t testing.TB, s *service, callers int, length time.Duration) 
 	}
 	slices.Sort(serials)
 	l.duplicates += len(serials) - len(slices.Compact(serials))
-	l.peakMiB = max(l.peakMiB, s.weighAndEnd(func() {
-		require.NoError(t, s.cmd.Process.Kill())
-		_ = s.cmd.Wait()
+	l.peakMiB = max(l.peakMiB, weighAndEnd(s, func() {
+		require.NoError(t, s.Cmd.Process.Kill())
+		_ = s.Cmd.Wait()
 	}))
 }
 

@@ -11,7 +11,6 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
@@ -41,8 +41,7 @@ func TestMain(m *testing.M) {
 	for _, name := range []string{"REDIS_URL", "LEDGER_URL", "CONFIG", "TOKEN", "ADMIN_TOKEN"} {
 		_, _ = os.Unsetenv("SEQLEASE_"+name), os.Unsetenv("SEQLEASE_"+name+"_FILE")
 	}
-	m.Run()
-	_ = os.RemoveAll(binaryDir)
+	harness.Main(m)
 }
 
 // work answers each line "callers count" with one line of numbers from the rule "r" for each caller.
@@ -86,10 +85,13 @@ func writeConfig(t testing.TB, server *redistest.Server, rest string) string {
 	return writeYAML(t, fmt.Sprintf("redis: {url: %q, timeout: 1m}\nmax_wait: 1m\nzone: UTC\n%s", server.URL(), rest))
 }
 
+// writeYAML writes a config, and sets its Redis up.
 func writeYAML(t testing.TB, text string) string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "seqlease.yaml")
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	path := harness.File(t, text)
+	cfg, err := config.Load(path)
+	require.NoError(t, err)
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	return path
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
@@ -34,7 +35,7 @@ var quiet = slog.New(slog.DiscardHandler)
 type simulation struct {
 	seed    uint64
 	random  *rand.Rand // the scheduler's
-	witness *witness
+	tally   *harness.Tally
 	covered *coverage
 
 	ordered, standIn bool
@@ -72,7 +73,7 @@ func (s *simulation) note(n int) { s.schedule = (s.schedule ^ uint64(n)) * 10995
 
 func simulate(seed uint64, p protocol, covered *coverage) *simulation {
 	s := &simulation{
-		seed: seed, random: rand.New(rand.NewPCG(seed, 0)), witness: newWitness(), covered: covered,
+		seed: seed, random: rand.New(rand.NewPCG(seed, 0)), tally: &harness.Tally{}, covered: covered,
 		protocol: p, primaries: [2]*leaser.Memory{{}, {}}, book: p(&ledger.Memory{}), schedule: 14695981039346656037,
 	}
 	s.ordered, s.ledgerForgets = s.random.IntN(2) == 0, s.random.IntN(8) == 0
@@ -155,7 +156,7 @@ func (s *simulation) runProcess(lane int) {
 		req := leaser.Request{Key: simKey, Count: 1 + random.Int64N(4), Floor: floor, AnyOrder: !s.ordered}
 		var mustPass int64
 		if s.ordered {
-			req.AtLeast, mustPass = req.Count, s.witness.soFar(simKey)
+			req.AtLeast, mustPass = req.Count, s.tally.Highest(simKey)
 		}
 		grant, err := l.Lease(ctx, req)
 		if err == nil {
@@ -165,7 +166,7 @@ func (s *simulation) runProcess(lane int) {
 			}
 			stock.Last, floor = grant.Last, grant.Last
 			for range random.Int64N(stock.Len() + 1) {
-				s.witness.saw(simKey, stock.First, mustPass)
+				s.tally.Add(simKey, stock.First, mustPass)
 				stock.First++
 			}
 		}
@@ -214,14 +215,14 @@ func checkInterleavings(t *testing.T, count int) {
 		schedules, issued := map[uint64]bool{}, 0
 		for seed := uint64(0); len(schedules) < count; seed++ {
 			s := simulate(seed, whole, &covered)
-			totals := s.witness.totals()
-			if totals.duplicates > 0 || totals.outOfOrder > 0 {
+			totals := s.tally.Totals()
+			if totals.Duplicates > 0 || totals.OutOfOrder > 0 {
 				t.Fatalf("seed %d: %+v", seed, totals)
 			}
-			if unrecorded, err := s.witness.unrecorded(t.Context(), s.book); err != nil || unrecorded > 0 && !s.ledgerForgets {
-				t.Fatalf("seed %d: %d serials were issued with no claim (%v)", seed, unrecorded, err)
+			if count, err := unrecorded(t.Context(), s.tally, s.book); err != nil || count > 0 && !s.ledgerForgets {
+				t.Fatalf("seed %d: %d serials were issued with no claim (%v)", seed, count, err)
 			}
-			schedules[s.schedule], issued = true, issued+totals.issued
+			schedules[s.schedule], issued = true, issued+totals.Issued
 		}
 		t.Logf("%d interleavings, %d numbers", len(schedules), issued)
 		for name, n := range map[string]*atomic.Int64{
@@ -241,23 +242,23 @@ func TestSimulationRepeatsFromItsSeed(t *testing.T) {
 		for seed := range uint64(100) {
 			first, again := simulate(seed, whole, &coverage{}), simulate(seed, whole, &coverage{})
 			require.Equal(t, first.schedule, again.schedule, "seed %d", seed)
-			require.Equal(t, first.witness.serials, again.witness.serials, "seed %d", seed)
+			require.Equal(t, first.tally.Serials(), again.tally.Serials(), "seed %d", seed)
 		}
 	})
 }
 
 func TestSimulationNeedsBothHalves(t *testing.T) {
-	sum := func(p protocol) (total verdict) {
+	sum := func(p protocol) (total harness.Totals) {
 		synctest.Test(t, func(*testing.T) {
 			for seed := range uint64(300) {
-				totals := simulate(seed, p, &coverage{}).witness.totals()
-				total.duplicates, total.outOfOrder = total.duplicates+totals.duplicates, total.outOfOrder+totals.outOfOrder
+				totals := simulate(seed, p, &coverage{}).tally.Totals()
+				total.Duplicates, total.OutOfOrder = total.Duplicates+totals.Duplicates, total.OutOfOrder+totals.OutOfOrder
 			}
 		})
 		return total
 	}
-	assert.Positive(t, sum(withoutClaim).duplicates, "without the claim, numbers repeat")
+	assert.Positive(t, sum(withoutClaim).Duplicates, "without the claim, numbers repeat")
 	floorless := sum(withoutFloor)
-	assert.Positive(t, floorless.outOfOrder, "without the floor, ordered numbers fall")
-	assert.Zero(t, floorless.duplicates, "the claim alone keeps numbers unique")
+	assert.Positive(t, floorless.OutOfOrder, "without the floor, ordered numbers fall")
+	assert.Zero(t, floorless.Duplicates, "the claim alone keeps numbers unique")
 }

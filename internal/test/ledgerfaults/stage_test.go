@@ -8,7 +8,6 @@ import (
 	"errors"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -39,7 +39,7 @@ var specs = map[string]rules.Spec{
 // A stage is where one story runs: a Redis, a fresh ledger, and the settings of the processes that it starts.
 type stage struct {
 	*testing.T
-	*witness
+	tally *harness.Tally
 	venue venue
 	redis *redistest.Server
 	// book is the test's own way to the ledger.
@@ -53,7 +53,7 @@ type stage struct {
 
 // newControl returns a stage with no ledger.
 func newControl(t *testing.T) *stage {
-	return &stage{T: t, witness: newWitness(), redis: redistest.Start(t), protocol: whole}
+	return &stage{T: t, tally: &harness.Tally{}, redis: redistest.Start(t), protocol: whole}
 }
 
 func newStage(t *testing.T, v venue) *stage {
@@ -66,24 +66,9 @@ func newStage(t *testing.T, v venue) *stage {
 
 // A process stands for one instance of a service: an allocator with its own connections.
 type process struct {
-	*allocator.Allocator
+	*harness.Process
 	stage  *stage
 	claims *ledger.Leaser
-	killed atomic.Bool
-}
-
-// mortal is a leaser that hands nothing back once its process is killed.
-type mortal struct {
-	leaser.Leaser
-	leaser.Prober
-	killed *atomic.Bool
-}
-
-func (m mortal) HandBack(ctx context.Context, key string, tail leaser.Range) (bool, error) {
-	if m.killed.Load() {
-		return false, nil
-	}
-	return m.Leaser.HandBack(ctx, key, tail)
 }
 
 func (s *stage) counters(server *redistest.Server) *leaser.Redis {
@@ -97,7 +82,7 @@ func (s *stage) start() *process { return s.startOn(s.redis) }
 
 func (s *stage) startOn(server *redistest.Server) *process {
 	p, counters, options := &process{stage: s}, s.counters(server), s.options
-	from := mortal{counters, counters, &p.killed}
+	var from leaser.Leaser = counters
 	options.AfterClose = counters.Close
 	var err error
 	if s.ledgerURL != "" {
@@ -105,23 +90,15 @@ func (s *stage) startOn(server *redistest.Server) *process {
 		claiming.Logger, claiming.Timeout = quiet, cmp.Or(claiming.Timeout, patience)
 		p.claims, err = ledger.NewLeaser(counters, s.protocol(book), claiming)
 		require.NoError(s, err)
-		from.Leaser, from.Prober = p.claims, p.claims
+		from = p.claims
 		options.AfterClose = func() error { return errors.Join(p.claims.Close(), book.Close(), counters.Close()) }
 	}
 	options.Logger, options.MaxWait = quiet, patience
-	p.Allocator, err = allocator.New(from, specs, options)
-	require.NoError(s, err)
-	s.Cleanup(p.kill)
+	p.Process = harness.Start(s, s.tally, from, specs, options)
 	return p
 }
 
-// kill ends the process as a crash would: its stock is lost.
-func (p *process) kill() {
-	p.killed.Store(true)
-	_ = p.Close(context.Background())
-}
-
-// take draws one number and shows it to the witness.
+// take draws one number and shows it to the tally.
 func (p *process) take(ctx context.Context, rule string, vars ...rules.Var) (int64, error) {
 	seq, err := p.Sequence(ctx, rule, vars...)
 	if err != nil {
@@ -129,13 +106,9 @@ func (p *process) take(ctx context.Context, rule string, vars ...rules.Var) (int
 	}
 	var mustPass int64
 	if specs[rule].Ordered {
-		mustPass = p.stage.soFar(keyOf(rule))
+		mustPass = p.stage.tally.Highest(keyOf(rule))
 	}
-	number, err := seq.Take(ctx)
-	if err == nil {
-		p.stage.saw(number.Key(), number.Serial(), mustPass)
-	}
-	return number.Serial(), err
+	return p.TakeFrom(ctx, seq.Take, mustPass)
 }
 
 // draw takes count numbers and returns the last serial. It may run on any goroutine.
@@ -173,19 +146,19 @@ func together(processes []*process, work func(i int, p *process)) {
 // clean checks that no number came twice or out of order.
 func (s *stage) clean() {
 	s.Helper()
-	totals := s.totals()
+	totals := s.tally.Totals()
 	s.Logf("%+v", totals)
-	assert.Equal(s, verdict{issued: totals.issued}, totals)
+	assert.Equal(s, harness.Totals{Issued: totals.Issued}, totals)
 }
 
 // allClaimed checks that the ledger has every number that was issued.
 func (s *stage) allClaimed() {
 	s.Helper()
-	var unrecorded int
+	var count int
 	redistest.Await(s, "the ledger answers", func() bool {
 		var err error
-		unrecorded, err = s.unrecorded(s.Context(), s.book)
+		count, err = unrecorded(s.Context(), s.tally, s.book)
 		return err == nil
 	})
-	assert.Zero(s, unrecorded, "numbers were issued with no claim")
+	assert.Zero(s, count, "numbers were issued with no claim")
 }

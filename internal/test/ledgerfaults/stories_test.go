@@ -47,8 +47,8 @@ func TestControlsRepeatNumbers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newControl(t)
 			story(s)
-			t.Logf("%+v", s.totals())
-			assert.Positive(t, s.totals().duplicates, "the control must repeat numbers, or the fault was not staged")
+			t.Logf("%+v", s.tally.Totals())
+			assert.Positive(t, s.tally.Totals().Duplicates, "the control must repeat numbers, or the fault was not staged")
 		})
 	}
 }
@@ -76,7 +76,7 @@ func totalLosses(s *stage) {
 	for range 5 {
 		p := s.start()
 		p.draw("default", 5000)
-		p.kill()
+		p.Kill()
 		s.redis.Restart()
 	}
 }
@@ -99,7 +99,7 @@ func flushUnderStock(s *stage) {
 		assert.ErrorIs(s, err, allocator.ErrExhausted)
 	})
 	if s.book != nil {
-		assert.Equal(s, 9999, s.totals().issued)
+		assert.Equal(s, 9999, s.tally.Totals().Issued)
 	}
 }
 
@@ -133,7 +133,7 @@ func staleAndEmpty(s *stage) {
 	asNewProcess := func() {
 		p := s.start()
 		p.draw("orders", 10*leaseSize)
-		p.kill()
+		p.Kill()
 	}
 	asNewProcess()
 	s.redis.Do("SAVE")
@@ -156,7 +156,7 @@ func invoiceGoesOn(s *stage) {
 			func() { s.redis.Do("FLUSHALL") },
 		} {
 			if fault(); newProcess {
-				p.kill()
+				p.Kill()
 				p = s.start()
 			}
 			require.Equal(s, next, p.draw("invoices", 1))

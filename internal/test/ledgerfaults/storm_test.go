@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
@@ -47,8 +48,10 @@ type drawer struct {
 func (s *storm) replace(i int, crash bool) {
 	if old := s.drawers[i]; old != nil {
 		old.stop()
-		old.killed.Store(crash)
-		_ = old.Close(context.Background()) // in a storm its hand-back may fail
+		if crash {
+			old.Kill()
+		}
+		_ = old.Exit() // in a storm its hand-back may fail
 		s.ended = append(s.ended, old.process)
 	}
 	s.ledgerOptions.StandIn = s.random.IntN(2) == 0
@@ -90,7 +93,7 @@ func (s *storm) gust(number int) {
 }
 
 // runStorm ends early once enough says so.
-func runStorm(stage *stage, enough func(verdict) bool) *storm {
+func runStorm(stage *stage, enough func(harness.Totals) bool) *storm {
 	s := &storm{stage: stage, random: rand.New(rand.NewPCG(*stormSeed, 0)), primaries: []*redistest.Server{stage.redis, redistest.Start(stage)}}
 	if s.book != nil {
 		s.link = startLink(s.T, s.venue)
@@ -102,22 +105,22 @@ func runStorm(stage *stage, enough func(verdict) bool) *storm {
 	defer func() {
 		for _, d := range s.drawers {
 			d.stop()
-			d.kill()
+			d.Kill()
 			s.ended = append(s.ended, d.process)
 		}
 	}()
-	for number := 0; number < stormGusts && !enough(s.totals()) && !s.Failed(); number++ {
+	for number := 0; number < stormGusts && !enough(s.tally.Totals()) && !s.Failed(); number++ {
 		s.gust(number)
-		before := s.totals().issued
-		redistest.Await(s, "numbers are drawn again", func() bool { return s.totals().issued > before+stormLull || enough(s.totals()) })
+		before := s.tally.Totals().Issued
+		redistest.Await(s, "numbers are drawn again", func() bool { return s.tally.Totals().Issued > before+stormLull || enough(s.tally.Totals()) })
 	}
 	return s
 }
 
-func repeats(v verdict) bool { return v.duplicates > 0 }
+func repeats(v harness.Totals) bool { return v.Duplicates > 0 }
 
 func TestStormWithoutALedgerRepeatsNumbers(t *testing.T) {
-	assert.Positive(t, runStorm(newControl(t), repeats).totals().duplicates)
+	assert.Positive(t, runStorm(newControl(t), repeats).tally.Totals().Duplicates)
 }
 
 func TestStorm(t *testing.T) {
@@ -136,18 +139,18 @@ func TestStorm(t *testing.T) {
 					assert.Zero(t, p.Stats().Skipped, "with a ledger nothing is skipped")
 				}
 				t.Logf("%d losses, %d overlaps, %d lost replies, %d claims sent again, %d processes; %d of %d order serials were issued",
-					losses, overlaps, s.link.lost.Load(), resends, len(s.ended), len(s.serials[keyOf("orders")]), s.soFar(keyOf("orders")))
+					losses, overlaps, s.link.lost.Load(), resends, len(s.ended), len(s.tally.Serials()[keyOf("orders")]), s.tally.Highest(keyOf("orders")))
 				assert.Positive(t, min(losses, overlaps, resends), "the storm must reach every step of the protocol")
 			})
 			t.Run("without the floor", func(t *testing.T) {
 				s := newStage(t, v)
 				s.protocol = withoutFloor
-				assert.Positive(t, runStorm(s, func(v verdict) bool { return v.outOfOrder > 0 }).totals().outOfOrder)
+				assert.Positive(t, runStorm(s, func(v harness.Totals) bool { return v.OutOfOrder > 0 }).tally.Totals().OutOfOrder)
 			})
 			t.Run("without the claim", func(t *testing.T) {
 				s := newStage(t, v)
 				s.protocol = withoutClaim
-				assert.Positive(t, runStorm(s, repeats).totals().duplicates)
+				assert.Positive(t, runStorm(s, repeats).tally.Totals().Duplicates)
 			})
 		})
 	}

@@ -3,56 +3,14 @@ package ledgerfaults
 import (
 	"context"
 	"errors"
-	"sync"
 
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
 
-// A witness sees every number that is issued, by any process.
-type witness struct {
-	mu      sync.Mutex // guards the fields below
-	serials map[string]map[int64]bool
-	highest map[string]int64
-	verdict verdict
-}
-
-type verdict struct{ issued, duplicates, outOfOrder int }
-
-func newWitness() *witness {
-	return &witness{serials: map[string]map[int64]bool{}, highest: map[string]int64{}}
-}
-
-// soFar returns the highest serial issued. An ordered call that begins now must get a higher one.
-func (w *witness) soFar(key string) int64 {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.highest[key]
-}
-
-func (w *witness) saw(key string, serial, mustPass int64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.serials[key] == nil {
-		w.serials[key] = map[int64]bool{}
-	}
-	w.verdict.issued++
-	if w.serials[key][serial] {
-		w.verdict.duplicates++
-	} else if serial <= mustPass {
-		w.verdict.outOfOrder++
-	}
-	w.serials[key][serial], w.highest[key] = true, max(w.highest[key], serial)
-}
-
-func (w *witness) totals() verdict {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.verdict
-}
-
 // unrecorded counts the issued serials that the ledger shows as neither claimed nor closed. Nobody may be drawing.
-func (w *witness) unrecorded(ctx context.Context, book ledger.Ledger) (count int, err error) {
-	for key, serials := range w.serials {
+func unrecorded(ctx context.Context, tally *harness.Tally, book ledger.Ledger) (count int, err error) {
+	for key, serials := range tally.Serials() {
 		count += len(serials)
 		for query, more := (ledger.Query{Limit: ledger.MaxSpans}), true; more; more = query.After != 0 {
 			page, err := ledger.Account(ctx, book, key, query)

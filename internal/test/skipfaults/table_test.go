@@ -1,4 +1,4 @@
-package faults
+package skipfaults
 
 import "testing"
 
@@ -33,7 +33,6 @@ var singleServerRows = []row{
 	{"eviction, no survivor", nobodyRemembers(evictCounters)},
 	{"FLUSHALL, ten processes hold narrow stock", flushUnderNarrowStock},
 	{"full memory with noeviction", fullMemory},
-	{"FLUSHALL, refuse", refuseUntilAdvance},
 
 	{"second loss, same snapshot twice", snapshotRestoredTwice()},
 	{"second loss, same snapshot twice, HighWater", snapshotRestoredTwiceWithHighWater},

@@ -1,20 +1,18 @@
 //go:build faults
 
-package faults
+package skipfaults
 
 import (
 	"errors"
 	"log/slog"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
-	"github.com/seqlease/seqlease/leaser/goredis"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/leaser/ledger/redisledger"
 	"github.com/seqlease/seqlease/leaser/ledger/sqlledger"
@@ -34,7 +32,6 @@ var slowRows = []row{
 
 // kindsOfCrew starts the ledgers, which every row shares. What is not installed shows as a skipped subtest.
 func kindsOfCrew(t *testing.T) []kind {
-	logging.Disable() // go-redis logs each failed dial
 	second := redistest.Start(t)
 	inRedis := withLedger(t, func() (book, error) { return redisledger.New(leaser.Connection{URL: second.URL()}) })
 	kinds := []kind{
@@ -84,18 +81,7 @@ func withLedger(t *testing.T, open func() (book, error)) connect {
 	}
 }
 
-// overGoRedis leaves the client's retries at their default.
 func overGoRedis(t *testing.T, options leaser.RedisOptions) (leaser.Leaser, func() error) {
-	universal := redis.UniversalOptions{MasterName: options.SentinelMaster, Addrs: options.SentinelAddrs, ReadTimeout: options.Timeout}
-	if options.SentinelMaster == "" {
-		parsed, err := redis.ParseURL(options.URL)
-		require.NoError(t, err)
-		universal.Addrs = append([]string{parsed.Addr}, options.ClusterAddrs...)
-	}
-	own := redis.NewUniversalClient(&universal)
-	client, err := goredis.NewClient(own)
-	require.NoError(t, err)
-	options.Connection = leaser.Connection{Client: client, Timeout: options.Timeout}
-	l, release := overRedigo(t, options)
-	return l, func() error { return errors.Join(release(), client.Close(), own.Close()) }
+	options.Connection = harness.OverGoRedis(t, options.Connection)
+	return overRedigo(t, options)
 }

@@ -1,4 +1,4 @@
-package faults
+package skipfaults
 
 import (
 	"bufio"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/faults/worker"
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 )
@@ -89,11 +89,11 @@ func backupAndFirstReplica(t *testing.T, s setup) {
 }
 
 // withNarrowSkip stands for a rule with fewer digits on the same key.
-func withNarrowSkip(s *worker.Settings) { s.Rule.LossSkip = 1000 }
+func withNarrowSkip(s *settings) { s.rule.LossSkip = 1000 }
 
 // snapshotRestoredTwice undoes a skip, after which new processes make the same skip again.
 // The changes apply to the process that meets each loss.
-func snapshotRestoredTwice(changes ...func(*worker.Settings)) func(*testing.T, setup) {
+func snapshotRestoredTwice(changes ...func(*settings)) func(*testing.T, setup) {
 	return func(t *testing.T, s setup) {
 		server, f := startStandalone(t, s.expecting(repeats))
 		server.Do("SAVE")
@@ -134,17 +134,17 @@ func twoPrimariesEachSkip(t *testing.T, s setup) {
 		redistest.Await(t, "the replica has the counters", func() bool { return replica.Info("master_link_status") == "up" })
 		require.Equal(t, "OK", replica.Do("REPLICAOF", "NO", "ONE"))
 	}
-	f.plain.load.Stop()
+	f.plain.Stop()
 	f.everyone().exit(t)
 	old.Kill()
 
 	for i := range crewSize {
-		f.restart(i, func(s *worker.Settings) { s.Redis.URL = primaries[i*len(primaries)/crewSize].URL() })
+		f.restart(i, func(s *settings) { s.redis.URL = primaries[i*len(primaries)/crewSize].URL() })
 	}
-	record := newRecord(t)
-	other := startControl(t, leaser.Connection{URL: primaries[0].URL()}, "split", 0, record)
-	f.plain = startControl(t, leaser.Connection{URL: primaries[1].URL()}, "split", 0, record)
-	f.controls = []*control{f.plain}
-	other.awaitLeases(1)
+	tally := &harness.Tally{}
+	other := harness.StartControl(t, tally, leaser.Connection{URL: primaries[0].URL()}, "split", 0)
+	f.plain = harness.StartControl(t, tally, leaser.Connection{URL: primaries[1].URL()}, "split", 0)
+	f.controls = []*harness.Control{f.plain}
+	other.AwaitLeases(1)
 	f.finish(controlRepeats)
 }

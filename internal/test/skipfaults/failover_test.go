@@ -1,6 +1,6 @@
 //go:build faults
 
-package faults
+package skipfaults
 
 import (
 	"testing"
@@ -33,8 +33,8 @@ func crashAheadOfReplicas(f *fleet, primary redistest.Node, replicas ...redistes
 	require.EqualValues(f.t, len(replicas), primary.Int("CLIENT", "KILL", "TYPE", "replica"))
 	replicated := f.counters(primary.Server)
 	f.release()
-	f.everyone().hurry(f.t)
-	f.plain.awaitLeases(20)
+	f.everyone().hurry()
+	f.plain.AwaitLeases(20)
 	for i, key := range f.firstKeys() {
 		redistest.Await(f.t, "the counter of "+f.crews[i].name+" is ahead of the replicas", func() bool {
 			// A narrow crew that waits for replicas stops at whichever counter it comes to first.

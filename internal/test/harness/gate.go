@@ -1,4 +1,4 @@
-package worker
+package harness
 
 import (
 	"context"
@@ -8,13 +8,14 @@ import (
 )
 
 // A gate holds one process's leases back while it goes on drawing, so that a
-// test decides who leases first after a fault. Hand-backs pass freely.
+// test decides who leases first after a fault. Hand-backs pass while the process lives.
 type gate struct {
 	leaser.Leaser
 	abandoned chan struct{} // closed when the process ends
 	turns     chan struct{} // holds one for each lease in flight, or is full during a hold
 	leasing   atomic.Int64  // leases that are waiting or in flight
-	held      bool          // only the goroutine that gives commands uses it
+	killed    atomic.Bool
+	held      bool // only the test's goroutine uses it
 }
 
 func newGate(l leaser.Leaser) *gate {
@@ -33,6 +34,15 @@ func (g *gate) Lease(ctx context.Context, req leaser.Request) (leaser.Grant, err
 	}
 	return leaser.Grant{}, leaser.ErrUnavailable
 }
+
+func (g *gate) HandBack(ctx context.Context, key string, tail leaser.Range) (bool, error) {
+	if g.killed.Load() {
+		return false, nil
+	}
+	return g.Leaser.HandBack(ctx, key, tail)
+}
+
+func (g *gate) Probe(ctx context.Context) error { return g.Leaser.(leaser.Prober).Probe(ctx) }
 
 // hold returns once no lease is in flight.
 func (g *gate) hold() {

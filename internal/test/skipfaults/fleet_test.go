@@ -1,4 +1,4 @@
-package faults
+package skipfaults
 
 import (
 	"slices"
@@ -7,10 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/faults/worker"
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
-	"github.com/seqlease/seqlease/rules"
 )
 
 // A verdict is what the fault table says of a fault with no ledger. With one it is always safe.
@@ -29,7 +28,6 @@ type setup struct {
 	kinds        []kind
 	verdict      verdict
 	waitReplicas int
-	onLoss       rules.LossPolicy
 	lossSkip     int64
 	highWater    bool
 }
@@ -51,8 +49,8 @@ type fleet struct {
 	setup
 	t        *testing.T
 	crews    []*crew
-	plain    *control
-	controls []*control // plain, then one that sends WAIT if the processes do
+	plain    *harness.Control
+	controls []*harness.Control // plain, then one that sends WAIT if the processes do
 }
 
 func startStandalone(t *testing.T, s setup, config ...string) (*redistest.Server, *fleet) {
@@ -67,11 +65,11 @@ func startFleet(t *testing.T, connection leaser.Connection, s setup) *fleet {
 	f := &fleet{t: t, setup: s.without(func(k kind) bool {
 		return k.narrow && !k.ledger && s.verdict != safe || k.highWater && (s.highWater || s.verdict == repeats)
 	})}
-	shared := settingsFor(connection)
-	shared.Rule.OnLoss, shared.Rule.LossSkip = s.onLoss, s.lossSkip
-	shared.Redis.WaitReplicas, shared.HighWater = s.waitReplicas, s.highWater
+	shared := settings{redis: leaser.RedisOptions{Connection: connection}}
+	shared.rule.LossSkip = s.lossSkip
+	shared.redis.WaitReplicas, shared.highWater = s.waitReplicas, s.highWater
 	if s.verdict != repeats {
-		shared.PerSecond = drawsPerSecond
+		shared.perSecond = drawsPerSecond
 	}
 	for _, k := range f.kinds {
 		c := newCrew(t, k, shared)
@@ -80,20 +78,13 @@ func startFleet(t *testing.T, connection leaser.Connection, s setup) *fleet {
 		}
 		f.crews = append(f.crews, c)
 	}
-	f.plain = startControl(t, connection, "{"+f.key()+"}:plain", 0, newRecord(t))
-	f.controls = []*control{f.plain}
+	f.plain = harness.StartControl(t, &harness.Tally{}, connection, "{"+f.key()+"}:plain", 0)
+	f.controls = []*harness.Control{f.plain}
 	if s.waitReplicas > 0 {
-		f.controls = append(f.controls, startControl(t, connection, "{"+f.key()+"}:waiting", s.waitReplicas, newRecord(t)))
+		f.controls = append(f.controls, harness.StartControl(t, &harness.Tally{}, connection, "{"+f.key()+"}:waiting", s.waitReplicas))
 	}
 	f.awaitProgress()
 	return f
-}
-
-func settingsFor(c leaser.Connection) (s worker.Settings) {
-	s.Redis.URL, s.Redis.Timeout = c.URL, c.Timeout
-	s.Redis.SentinelMaster, s.Redis.SentinelAddrs = c.SentinelMaster, c.SentinelAddrs
-	s.Redis.Cluster, s.Redis.ClusterAddrs = c.Cluster, c.ClusterAddrs
-	return s
 }
 
 // key returns the counter of the first crew, which has the defaults.
@@ -123,7 +114,7 @@ func (f *fleet) everyone() (g group) {
 }
 
 // restart replaces one process of each crew with one that knows nothing and is not held.
-func (f *fleet) restart(i int, changes ...func(*worker.Settings)) group {
+func (f *fleet) restart(i int, changes ...func(*settings)) group {
 	f.t.Helper()
 	f.at(i).exit(f.t) // in a fault its hand-back may fail
 	for _, c := range f.crews {
@@ -148,13 +139,13 @@ func (f *fleet) awaitProgress() {
 	f.t.Helper()
 	if f.verdict == repeats {
 		for _, c := range f.crews {
-			c.processes.drawInTurn(f.t, 2*c.settings.Rule.Lease.Size)
+			c.processes.drawInTurn(f.t, 2*c.settings.rule.Lease.Size)
 		}
 	} else {
 		f.everyone().drawFresh(f.t)
 	}
 	for _, c := range f.controls {
-		c.awaitLeases(1)
+		c.AwaitLeases(1)
 	}
 }
 
@@ -172,10 +163,10 @@ func (f *fleet) finish(plainRepeats bool) {
 	for _, c := range f.crews {
 		require.NotEmpty(t, c.ended, "a process must restart along the way")
 		var counted int64
-		for _, status := range slices.Concat(c.processes, c.ended).exit(t) {
-			counted += status.Losses
+		for _, p := range slices.Concat(c.processes, c.ended).exit(t) {
+			counted += p.Stats().Losses
 		}
-		sum := c.totals()
+		sum := c.tally.Totals()
 		t.Logf("%s: %d issued, %d duplicates, %d losses", c.name, sum.Issued, sum.Duplicates, counted)
 		assert.Len(t, c.losses(), int(counted), "%s: each counted loss is logged once", c.name)
 		if f.verdict == repeats && !c.ledger {
@@ -186,8 +177,8 @@ func (f *fleet) finish(plainRepeats bool) {
 	}
 
 	for _, c := range f.controls {
-		sum := c.finish()
-		t.Logf("INCRBY, WAIT %d: %d issued, %d duplicates", c.waitReplicas, sum.Issued, sum.Duplicates)
+		sum := c.Stop()
+		t.Logf("INCRBY, WAIT %d: %d issued, %d duplicates", c.WaitReplicas, sum.Issued, sum.Duplicates)
 		if c == f.plain && plainRepeats {
 			assert.Positive(t, sum.Duplicates, "the control must repeat numbers, or the fault was not staged")
 		} else {

@@ -1,4 +1,4 @@
-package faults
+package skipfaults
 
 import (
 	"bytes"
@@ -27,7 +27,7 @@ func TestHighWaterResumesAboveTheRecordAndReportsTheLossOnce(t *testing.T) {
 			// run is the life of one process. It returns its first serial.
 			run := func(highWater int64, count int) (int64, allocator.Stats) {
 				l, release := overRedigo(t, leaser.RedisOptions{Connection: leaser.Connection{URL: server.URL()}})
-				p, err := allocator.New(l, map[string]rules.Spec{"orders": {Pattern: "SO{serial:10}"}}, allocator.Options{
+				p, err := allocator.New(l, map[string]rules.Spec{"orders": {Pattern: "SO{serial:10}", OnLoss: rules.LossSkip}}, allocator.Options{
 					Defaults:   rules.Defaults{LossSkip: c.lossSkip},
 					HighWater:  func(context.Context, allocator.HighWaterQuery) (int64, error) { return highWater, nil },
 					Logger:     slog.New(slog.NewJSONHandler(log, nil)),

@@ -1,19 +1,18 @@
-package faults
+package skipfaults
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/mna/redisc"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/faults/worker"
+	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -38,7 +37,7 @@ type kind struct {
 	narrow bool
 }
 
-var defaults = kind{name: "defaults", connect: overRedigo}
+var defaults = kind{name: "plain", connect: overRedigo}
 
 // dayStart keeps the day from ending during a test.
 var dayStart = time.Now().UTC().Add(12 * time.Hour).Format("15:04")
@@ -47,55 +46,56 @@ var dayStart = time.Now().UTC().Add(12 * time.Hour).Format("15:04")
 type crew struct {
 	kind
 	t        *testing.T
-	settings worker.Settings
+	settings settings
 	keys     []string // by tenant
+	tally    harness.Tally
+	log      sharedLog
 	// processes holds the running ones, and ended those that they replaced.
 	processes, ended group
 }
 
 // newCrew returns a crew with counters of its own and no process yet. Its rule is daily, so its keys expire.
-func newCrew(t *testing.T, k kind, shared worker.Settings) *crew {
+func newCrew(t *testing.T, k kind, shared settings) *crew {
 	t.Helper()
 	c := &crew{kind: k, t: t, settings: shared}
-	s, dir, width := &c.settings, t.TempDir(), 10
-	s.Record, s.Log = worker.Record(filepath.Join(dir, "record")), filepath.Join(dir, "log")
-	s.Tenants, s.Rule.Lease.Size = 1, leaseSize
-	s.HighWater = s.HighWater || k.highWater
+	s, width := &c.settings, 10
+	s.tenants, s.rule.Lease.Size = 1, leaseSize
+	s.highWater = s.highWater || k.highWater
 	if k.narrow {
-		width, s.Tenants, s.Rule.Lease.Size, s.PerSecond = 4, 25, 5, s.PerSecond/2
+		width, s.tenants, s.rule.Lease.Size, s.perSecond = 4, 25, 5, s.perSecond/2
 	}
 	if k.ledger {
-		s.Rule.LossSkip = 1 // hides nothing, so the ledger alone must keep the numbers unique
+		s.rule.LossSkip = 1 // hides nothing, so the ledger alone must keep the numbers unique
 	}
-	s.Rule.Pattern = fmt.Sprintf("SO{date:yyyyMMdd}-{var:tenant}-{serial:%d}", width)
-	s.Rule.Zone, s.Rule.DayStart = "UTC", dayStart
+	s.rule.Pattern = fmt.Sprintf("SO{date:yyyyMMdd}-{var:tenant}-{serial:%d}", width)
+	s.rule.Zone, s.rule.DayStart, s.rule.OnLoss = "UTC", dayStart, rules.LossSkip
 
 	// Fleets share the ledgers, so the prefix is random.
-	for rest := c.keyOf(0, "x")[1:]; redisc.Slot(s.KeyPrefix+rest) != slot || s.KeyPrefix == ""; {
-		s.KeyPrefix = fmt.Sprintf("%x:", rand.Uint64())
+	for rest := c.keyOf(0, "x")[1:]; redisc.Slot(s.keyPrefix+rest) != slot || s.keyPrefix == ""; {
+		s.keyPrefix = fmt.Sprintf("%x:", rand.Uint64())
 	}
-	for tenant := range s.Tenants {
-		c.keys = append(c.keys, c.keyOf(tenant, s.KeyPrefix))
+	for n := range s.tenants {
+		c.keys = append(c.keys, c.keyOf(n, s.keyPrefix))
 	}
 	return c
 }
 
-func (c *crew) keyOf(tenant int64, prefix string) string {
-	compiled, err := rules.CompileAll(map[string]rules.Spec{worker.RuleID: c.settings.Rule}, rules.Defaults{KeyPrefix: prefix})
+func (c *crew) keyOf(n int64, prefix string) string {
+	compiled, err := rules.CompileAll(map[string]rules.Spec{ruleID: c.settings.rule}, rules.Defaults{KeyPrefix: prefix})
 	require.NoError(c.t, err)
-	stamp, err := compiled[worker.RuleID].Stamp(time.Now(), worker.Tenant(tenant))
+	stamp, err := compiled[ruleID].Stamp(time.Now(), tenant(n))
 	require.NoError(c.t, err)
 	return stamp.Counter().Key
 }
 
 // start starts the process at an index, in place of one that has exited, with any changes to its settings.
-func (c *crew) start(i int, changes ...func(*worker.Settings)) *process {
+func (c *crew) start(i int, changes ...func(*settings)) *process {
 	c.t.Helper()
-	settings := c.settings
+	own := c.settings
 	for _, change := range changes {
-		change(&settings)
+		change(&own)
 	}
-	p := startToday(c.t, settings, c.connect, i)
+	p := c.startProcess(own, i%2 == 1)
 	p.name = fmt.Sprintf("process %d of %q", i, c.name)
 	if i == len(c.processes) {
 		c.processes = append(c.processes, p)
@@ -105,10 +105,17 @@ func (c *crew) start(i int, changes ...func(*worker.Settings)) *process {
 	return p
 }
 
-func (c *crew) totals() worker.Totals {
-	sum, err := c.settings.Record.Totals()
-	require.NoError(c.t, err)
-	return sum
+// A sharedLog takes the records of several processes.
+type sharedLog struct {
+	mu   sync.Mutex // guards text
+	text []byte
+}
+
+func (l *sharedLog) Write(record []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text = append(l.text, record...)
+	return len(record), nil
 }
 
 type lossRecord struct {
@@ -118,9 +125,7 @@ type lossRecord struct {
 
 // losses returns the losses in the crew's log. Call it once every process has exited.
 func (c *crew) losses() []lossRecord {
-	text, err := os.ReadFile(c.settings.Log)
-	require.NoError(c.t, err)
-	return lossesIn(c.t, text)
+	return lossesIn(c.t, c.log.text)
 }
 
 func lossesIn(t *testing.T, log []byte) (records []lossRecord) {

@@ -1,4 +1,4 @@
-package worker
+package harness
 
 import (
 	"context"
@@ -37,6 +37,9 @@ func StartLoad(perSecond int64, step func(ctx context.Context, done int64) error
 
 // Done returns how many steps have succeeded.
 func (l *Load) Done() int64 { return l.done.Load() }
+
+// Add asks for more steps on top of the steady rate, and does not wait for them.
+func (l *Load) Add(steps int64) { l.extra.Add(steps) }
 
 // Stop returns once the last step has ended.
 func (l *Load) Stop() {

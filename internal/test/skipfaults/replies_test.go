@@ -1,4 +1,4 @@
-package faults
+package skipfaults
 
 import (
 	"testing"
@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/seqlease/seqlease/internal/test/faults/worker"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 )
@@ -27,26 +26,25 @@ func lostReplies(lose func(*redistest.Proxy)) func(*testing.T, setup) {
 			proxy.Delay(0)
 		}
 
-		failures := f.plain.failures.Load()
 		lose(proxy)
 		f.everyone().awaitFailedLeases(t)
-		redistest.Await(t, "a lease of the control fails", func() bool { return f.plain.failures.Load() > failures })
+		f.plain.AwaitFailure()
 		mend()
 		f.awaitProgress()
 
 		// A first hand-back loads the script, or the reply that is lost would be NOSCRIPT.
-		for _, status := range takeTheTop(f).exit(t) {
-			assert.Empty(t, status.CloseError)
+		for _, p := range takeTheTop(f).exit(t) {
+			assert.NoError(t, p.Exit())
 		}
 		f.restart(0)
 		leaving := takeTheTop(f)
 		tops := f.counters(server)
 		lose(proxy)
-		for i, status := range leaving.exit(t) {
+		for i, p := range leaving.exit(t) {
 			c := f.crews[i]
-			assert.NotEmpty(t, status.CloseError, c.name)
+			assert.Error(t, p.Exit(), c.name)
 			if !c.narrow { // its Close may run out of time before it comes to that key
-				assert.True(t, status.CloseUnavailable, "%s: %s", c.name, status.CloseError)
+				assert.ErrorIs(t, p.Exit(), leaser.ErrUnavailable, c.name)
 				redistest.Await(t, "the hand-back of "+c.name+" has run", func() bool { return server.Int("GET", c.keys[0]) < tops[i] })
 			}
 		}
@@ -66,8 +64,8 @@ func takeTheTop(f *fleet) group {
 	f.hold()
 	first.release(t)
 	first.drawFresh(t)
-	first.tell(t, worker.Command{StopDrawing: true})
-	first.await(t, "has stock", func(_ int, now worker.Status) bool { return now.Stock > 0 })
+	first.do(t, func(p *process) { p.load.Stop() })
+	first.await(t, "has stock", func(p *process) bool { return p.Stats().Stock > 0 })
 	first.hold(t)
 	return first
 }
@@ -82,8 +80,8 @@ func scriptFlush(t *testing.T, s setup) {
 	}
 	leaving := takeTheTop(f)
 	server.Do("SCRIPT", "FLUSH")
-	for i, status := range leaving.exit(t) {
-		assert.Positive(t, status.HandedBack, f.crews[i].name)
+	for i, p := range leaving.exit(t) {
+		assert.Positive(t, p.Stats().HandedBack, f.crews[i].name)
 	}
 	f.restart(0)
 

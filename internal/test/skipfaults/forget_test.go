@@ -1,4 +1,4 @@
-package faults
+package skipfaults
 
 import (
 	"testing"
@@ -16,7 +16,7 @@ func restartEmpty(server *redistest.Server, _ *fleet) { server.Restart() }
 func flushAll(server *redistest.Server, _ *fleet) { server.Do("FLUSHALL") }
 
 func deleteCounters(server *redistest.Server, f *fleet) {
-	keys := []string{f.plain.key}
+	keys := []string{f.plain.Key}
 	for _, c := range f.crews {
 		keys = append(keys, c.keys...)
 	}
@@ -24,7 +24,7 @@ func deleteCounters(server *redistest.Server, f *fleet) {
 }
 
 func evictCounters(server *redistest.Server, f *fleet) {
-	server.Do("CONFIG", "SET", "maxmemory-policy", "volatile-lru")
+	server.Do("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
 	server.Do("CONFIG", "SET", "maxmemory", "1")
 	redistest.Await(f.t, "every counter and guard is evicted", func() bool { return server.Int("DBSIZE") == 0 })
 	server.Do("CONFIG", "SET", "maxmemory", "0")
@@ -85,9 +85,9 @@ func deletedCounter(t *testing.T, s setup) {
 func fullMemory(t *testing.T, s setup) {
 	server, f := startStandalone(t, s.expecting(safe), "maxmemory-policy noeviction")
 	f.hold() // a full memory needs an operator, so a call that met it would fail
-	keys, failures := server.Int("DBSIZE"), f.plain.failures.Load()
+	keys := server.Int("DBSIZE")
 	server.Do("CONFIG", "SET", "maxmemory", "1")
-	redistest.Await(t, "the control is refused", func() bool { return f.plain.failures.Load() > failures })
+	f.plain.AwaitFailure()
 	require.Equal(t, keys, server.Int("DBSIZE"))
 	server.Do("CONFIG", "SET", "maxmemory", "0")
 	f.restart(0).drawFresh(t)

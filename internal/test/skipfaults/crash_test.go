@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"net"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -41,7 +42,7 @@ func crashWithAppendFsyncAlways(t *testing.T, s setup) {
 }
 
 func crashOfADurableRedis(t *testing.T, s setup) {
-	s = s.expecting(safe)
+	s.verdict, s.kinds = safe, slices.Clone(s.kinds)
 	for i, k := range s.kinds {
 		s.kinds[i].connect = func(t *testing.T, options leaser.RedisOptions) (leaser.Leaser, func() error) {
 			options.Durable = true

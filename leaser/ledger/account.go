@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/seqlease/seqlease/leaser"
 )
 
 // MaxSpans is the most spans in one page of a [Statement].
@@ -22,12 +20,14 @@ type State string
 const (
 	// Claimed serials were granted to their holder, which may have issued them.
 	Claimed State = "claimed"
-	// HandedBack serials were returned unused, and nobody has claimed them since.
+	// Dropped serials were granted to their holder, which has said that it will never issue them.
+	Dropped State = "dropped"
+	// HandedBack serials were returned unused, and no lease has taken or passed them since.
 	HandedBack State = "handed_back"
 	// Closed serials lie at or below the closed mark, with no claim on record.
 	// They date from before the ledger, were advanced past, or were pruned.
 	Closed State = "closed"
-	// NeverLeased serials were never granted through the ledger.
+	// NeverLeased serials lie above all leases, or were passed over by one.
 	NeverLeased State = "never_leased"
 )
 
@@ -39,6 +39,9 @@ type Span struct {
 	Holder string    `json:"holder,omitempty"`
 	Rule   string    `json:"rule,omitempty"`
 	Time   time.Time `json:"time,omitzero"`
+	// Open marks claimed serials that are not known to be used: their holder
+	// has neither closed nor handed back the rest of the claim.
+	Open bool `json:"open,omitempty"`
 }
 
 // Query picks a page of a [Statement].
@@ -70,35 +73,38 @@ type Statement struct {
 	Next int64 `json:"next,omitempty"`
 }
 
-// Account returns a page of a key's statement.
+// Account returns a page of a key's statement. Its cost follows the page, wherever that lies.
 func Account(ctx context.Context, book Ledger, key string, query Query) (Statement, error) {
 	if err := query.Validate(); err != nil {
 		return Statement{}, err
 	}
-	limit := cmp.Or(query.Limit, defaultSpans)
-	// One claim more shows whether there is a next page.
-	records, err := book.Records(ctx, key, query.After, limit+1)
-	if err != nil {
-		return Statement{}, err
-	}
-	statement := Statement{Key: key, Known: records.Known, Highest: records.Highest, Closed: records.Closed, Spans: []Span{}}
-	top := records.Highest
-	for _, r := range records.HandedBack {
-		top = max(top, r.Last)
-	}
-	for serial := query.After + 1; serial <= top; {
-		if len(statement.Spans) == limit {
-			statement.Next = serial - 1
+	limit, statement := cmp.Or(query.Limit, defaultSpans), Statement{Key: key, Spans: []Span{}}
+	// One span more shows whether there is a next page.
+	for after := query.After; len(statement.Spans) <= limit; {
+		claims := min(limit+1-len(statement.Spans), MaxBatch)
+		records, err := book.Records(ctx, key, after, claims)
+		if err != nil {
+			return Statement{}, err
+		}
+		statement.Known, statement.Highest, statement.Closed = records.Known, records.Highest, records.Closed
+		for _, span := range records.spans(after, records.knownTo(claims)) {
+			after = span.Last
+			if after < maxSerial || span.State != NeverLeased {
+				statement.Spans = append(statement.Spans, span)
+			}
+		}
+		if after == maxSerial {
 			break
 		}
-		span := records.spanFrom(serial)
-		statement.Spans, serial = append(statement.Spans, span), span.Last+1
+	}
+	if len(statement.Spans) > limit {
+		statement.Spans, statement.Next = statement.Spans[:limit], statement.Spans[limit-1].Last
 	}
 	return statement, nil
 }
 
-// Lookup says what became of one serial. If it is claimed, the span is all that
-// its claim has kept. Any other span begins with the serial.
+// Lookup says what became of one serial. If it is claimed, the span
+// begins with its claim. Any other span begins with the serial.
 func Lookup(ctx context.Context, book Ledger, key string, serial int64) (Span, error) {
 	if serial < 1 || serial > maxSerial {
 		return Span{}, fmt.Errorf("serial %d of %q is out of range; use 1 to %d", serial, key, int64(maxSerial))
@@ -114,38 +120,77 @@ func Lookup(ctx context.Context, book Ledger, key string, serial int64) (Span, e
 	return span, nil
 }
 
+// knownTo returns the last serial that the records tell all about: a list that is full may have been cut short.
+func (r Records) knownTo(claims int) int64 {
+	end := r.End(claims)
+	for _, list := range [][]Record{r.HandedBack, r.Dropped} {
+		if len(list) >= MaxBatch {
+			end = min(end, slices.MaxFunc(list, func(a, b Record) int { return cmp.Compare(a.Last, b.Last) }).Last)
+		}
+	}
+	return end
+}
+
+// spans tells of the serials up to end. A span that runs past end is left for the next reading, unless it is the first.
+func (r Records) spans(after, end int64) (spans []Span) {
+	for after < end {
+		span := r.spanFrom(after + 1)
+		if span.Last > end && len(spans) > 0 {
+			break
+		}
+		span.Last = min(span.Last, end)
+		spans, after = append(spans, span), span.Last
+	}
+	return spans
+}
+
 // spanFrom returns the span that begins with serial. A claim counts first. The
 // closed mark comes before a hand-back, since a writer that does not claim may
 // have issued those serials since.
 func (r Records) spanFrom(serial int64) Span {
-	span := Span{First: serial, Last: maxSerial, State: NeverLeased}
+	gapEnd := int64(maxSerial)
 	i, _ := slices.BinarySearchFunc(r.Claims, serial, func(c Record, serial int64) int { return cmp.Compare(c.Kept, serial) })
 	if i < len(r.Claims) {
-		next := r.Claims[i]
-		if next.First <= serial {
-			return next.span(leaser.Range{First: serial, Last: next.Kept}, Claimed)
+		if r.Claims[i].First <= serial {
+			return r.claimedFrom(serial, r.Claims[i])
 		}
-		span.Last = next.First - 1
+		gapEnd = r.Claims[i].First - 1
 	}
 	if serial <= r.Closed {
-		span.Last, span.State = min(span.Last, r.Closed), Closed
-		return span
+		return Span{First: serial, Last: min(gapEnd, r.Closed), State: Closed}
 	}
+	last := gapEnd
 	var latest *Record
 	for i, c := range r.HandedBack {
 		switch {
+		case c.Last > gapEnd: // the next claim lies in what it handed back, so the counter has passed this gap again
 		case c.Kept >= serial:
-			span.Last = min(span.Last, c.Kept)
+			last = min(last, c.Kept)
 		case c.Last >= serial && (latest == nil || c.Time.After(latest.Time)):
 			latest = &r.HandedBack[i]
 		}
 	}
 	if latest == nil {
-		return span
+		return Span{First: serial, Last: last, State: NeverLeased}
 	}
-	return latest.span(leaser.Range{First: serial, Last: min(span.Last, latest.Last)}, HandedBack)
+	return latest.span(serial, min(last, latest.Last), HandedBack)
 }
 
-func (r Record) span(serials leaser.Range, state State) Span {
-	return Span{First: serials.First, Last: serials.Last, State: state, Holder: r.Holder, Rule: r.Rule, Time: r.Time}
+func (r Records) claimedFrom(serial int64, claim Record) Span {
+	span := claim.span(serial, claim.Kept, Claimed)
+	span.Open = !claim.Settled && claim.Kept == claim.Last
+	for _, drop := range r.Dropped {
+		switch {
+		case drop.Owner != claim.Owner || drop.Time.Before(claim.Time): // it is of an earlier claim on these serials
+		case drop.First > serial:
+			span.Last = min(span.Last, drop.First-1)
+		case drop.Last >= serial:
+			return claim.span(serial, min(claim.Kept, drop.Last), Dropped)
+		}
+	}
+	return span
+}
+
+func (r Record) span(first, last int64, state State) Span {
+	return Span{First: first, Last: last, State: state, Holder: r.Holder, Rule: r.Rule, Time: r.Time}
 }

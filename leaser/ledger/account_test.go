@@ -3,6 +3,7 @@ package ledger_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,6 +20,7 @@ func TestAccountAgreesWithAListOfSerials(t *testing.T) {
 		random, book, ctx := rand.New(rand.NewPCG(seed, 0)), &ledger.Memory{}, t.Context()
 		var states [size + 1]ledger.State
 		var holders [size + 1]string
+		var handedBack []leaser.Range
 		for step := range 15 {
 			first := 1 + random.Int64N(size-10)
 			claim := ledger.Claim{Key: key, Range: span(first, first+random.Int64N(10)), ID: fmt.Sprint(step), Holder: fmt.Sprint(step)}
@@ -34,7 +36,14 @@ func TestAccountAgreesWithAListOfSerials(t *testing.T) {
 			if back <= claim.Last {
 				_, err := book.HandBack(ctx, "", []leaser.Tail{{Key: key, Range: span(back, claim.Last)}})
 				require.NoError(t, err)
+				handedBack = append(handedBack, span(back, claim.Last))
 			}
+		}
+		// A hand-back stands for a serial until a claim higher up in it shows that the counter has passed again.
+		stands := func(serial int64) bool {
+			return slices.ContainsFunc(handedBack, func(r leaser.Range) bool {
+				return r.First <= serial && serial <= r.Last && !slices.Contains(states[serial:r.Last+1], ledger.Claimed)
+			})
 		}
 		closed := 1 + random.Int64N(20)
 		require.NoError(t, book.Seal(ctx, []ledger.Seal{{Key: key, UpTo: closed}}))
@@ -45,7 +54,7 @@ func TestAccountAgreesWithAListOfSerials(t *testing.T) {
 				require.Equal(t, holders[serial], got.Holder)
 			case serial <= closed:
 				want = ledger.Closed
-			case want == "":
+			case !stands(serial):
 				want = ledger.NeverLeased
 			}
 			require.Equal(t, want, got.State, "seed %d, serial %d", seed, serial)

@@ -21,7 +21,7 @@ const maxSerial = 999_999_999_999_999
 // A fault wraps [leaser.ErrUnavailable] if it may pass, else [leaser.ErrRejected].
 // The package ledgertest checks an implementation.
 type Ledger interface {
-	// Init creates whatever is missing, and changes no record. No other method
+	// Init creates or migrates the schema, and changes no record. No other method
 	// creates anything: an empty ledger would look like a fresh start.
 	Init(ctx context.Context) error
 
@@ -54,12 +54,34 @@ type Ledger interface {
 	Prune(ctx context.Context, keep time.Duration) (int, error)
 }
 
+// Lister is a [Ledger] that can list its keys. It leaves out those that hold a
+// brace, which are no counter's. This and the interfaces after it are optional.
+type Lister interface {
+	// List returns up to limit keys that begin with prefix and follow after, in byte order.
+	List(ctx context.Context, prefix, after string, limit int) ([]Entry, error)
+	// Count counts the keys that begin with prefix, and stops at atMost.
+	Count(ctx context.Context, prefix string, atMost int) (int, error)
+}
+
+// Settler is a [Ledger] that records what holders left unused, so that a gap
+// can be told from a number that was issued. No lease depends on it.
+type Settler interface {
+	// Settle records ranges that owner claimed and will never issue. With closed,
+	// it also records that owner issued all else that it kept. It is safe to repeat.
+	Settle(ctx context.Context, owner string, dropped []leaser.Tail, closed bool) error
+}
+
+// Describer is a [Ledger] that can tell of its server.
+type Describer interface {
+	Describe(ctx context.Context) (Server, error)
+}
+
 // Errors to test for with [errors.Is].
 var (
 	// ErrOverlap means that a claim was refused, because some of its serials are claimed or closed.
 	ErrOverlap = errors.New("the range is already claimed")
-	// ErrNotInitialized means that the ledger was never set up, or has been wiped. It wraps [leaser.ErrRejected].
-	ErrNotInitialized = fmt.Errorf("the ledger %w: it is not initialised; check ledger.url, then run seqlease ledger init", leaser.ErrRejected)
+	// ErrNotInitialized means that the ledger was never set up, has been wiped, or awaits a migration. It wraps [leaser.ErrRejected].
+	ErrNotInitialized = fmt.Errorf("the ledger %w: it is not initialised for this version; check ledger.url, then run seqlease init", leaser.ErrRejected)
 	// ErrNewerSchema means that a later version set the ledger up. It wraps [leaser.ErrRejected].
 	ErrNewerSchema = fmt.Errorf("the ledger %w: its schema is newer than this program's; upgrade seqlease", leaser.ErrRejected)
 )
@@ -74,6 +96,16 @@ type Mark struct {
 	Closed int64
 	// Fingerprint says how the key's serials are printed.
 	Fingerprint string
+}
+
+// Entry is one key of a listing.
+type Entry struct {
+	Key string
+	Mark
+	// ExpireAt is as in [Claim].
+	ExpireAt time.Time
+	// Gapless says that numbers were drawn from the ledger alone, so the counters' store is rightly behind.
+	Gapless bool
 }
 
 // AnyFingerprint is that of a key that was closed before any rule leased from it.
@@ -119,6 +151,10 @@ type Record struct {
 	Holder, Rule string
 	// Time is when the claim was made, by the ledger's clock.
 	Time time.Time
+	// Owner is the same for the records of one owner, but need not be the text that it gave.
+	Owner string
+	// Settled says that the owner has closed; see [Settler].
+	Settled bool
 }
 
 // Records is a stretch of one key's records.
@@ -126,9 +162,12 @@ type Records struct {
 	Mark
 	// Claims holds the lowest claims that keep a serial of the stretch, in order.
 	Claims []Record
-	// HandedBack holds every claim that reaches into the stretch, as it was
-	// leased, and has handed serials back. They are in any order.
+	// HandedBack holds the claims that have handed serials back and that, as they
+	// were leased, end in the stretch. It may stop at the MaxBatch that end lowest.
 	HandedBack []Record
+	// Dropped holds what a [Settler] was told of: the MaxBatch ranges that end
+	// lowest from the start of the stretch on. Each has a Range, Owner and Time.
+	Dropped []Record
 }
 
 // End returns the last serial of the stretch, given how many claims were asked for.
@@ -156,9 +195,4 @@ type Setting struct {
 	Value string
 	// Durable lists the values under which no confirmed claim is lost, the usual one first.
 	Durable []string
-}
-
-// Describer is a [Ledger] that can tell of its server.
-type Describer interface {
-	Describe(ctx context.Context) (Server, error)
 }

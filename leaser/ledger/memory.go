@@ -3,10 +3,14 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
+	"sort"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/seqlease/seqlease/internal/logbook"
 	"github.com/seqlease/seqlease/leaser"
 )
 
@@ -16,8 +20,12 @@ type Memory struct {
 	// Clock is the ledger's clock. Nil means time.Now.
 	Clock func() time.Time
 
-	mu    sync.Mutex // guards pages and what they hold
-	pages map[string]*page
+	log logbook.Memory
+
+	mu       sync.Mutex // guards the fields below and what they hold
+	pages    map[string]*page
+	listed   []string             // the keys of pages in order, or nil once they have changed
+	closedAt map[string]time.Time // by owner
 }
 
 // A page is all that is on record for one key.
@@ -27,11 +35,12 @@ type page struct {
 	expireAt    time.Time
 	claims      []*entry // those that keep a serial; disjoint, and in order
 	handedBack  []*entry // those that have handed serials back
+	dropped     []Record
 }
 
 type entry struct {
 	Record
-	id, owner string
+	id string
 }
 
 func (m *Memory) now() time.Time {
@@ -66,7 +75,7 @@ func (m *Memory) openLocked(key, fingerprint string, expireAt time.Time) *page {
 			m.pages = map[string]*page{}
 		}
 		p = &page{expireAt: expireAt}
-		m.pages[key] = p
+		m.pages[key], m.listed = p, nil
 	}
 	if !p.expireAt.IsZero() && (expireAt.IsZero() || expireAt.After(p.expireAt)) {
 		p.expireAt = expireAt
@@ -79,6 +88,9 @@ func (m *Memory) openLocked(key, fingerprint string, expireAt time.Time) *page {
 
 // Init implements [Ledger]. It has nothing to do.
 func (m *Memory) Init(context.Context) error { return nil }
+
+// Logs returns where the versions of rules, and the edits of stored rules, are kept.
+func (m *Memory) Logs() []logbook.Log { return []logbook.Log{&m.log} }
 
 // Marks implements [Ledger].
 func (m *Memory) Marks(_ context.Context, keys []string) ([]Mark, error) {
@@ -113,8 +125,8 @@ func (m *Memory) Claim(_ context.Context, c Claim) error {
 		}
 	}
 	p := m.openLocked(c.Key, c.Fingerprint, c.ExpireAt)
-	record := Record{Range: c.Range, Kept: c.Last, Holder: c.Holder, Rule: c.Rule, Time: now}
-	p.claims = slices.Insert(p.claims, at, &entry{Record: record, id: c.ID, owner: c.Owner})
+	record := Record{Range: c.Range, Kept: c.Last, Holder: c.Holder, Rule: c.Rule, Time: now, Owner: c.Owner}
+	p.claims = slices.Insert(p.claims, at, &entry{Record: record, id: c.ID})
 	return nil
 }
 
@@ -135,7 +147,7 @@ func (m *Memory) HandBack(_ context.Context, owner string, tails []leaser.Tail) 
 
 func (p *page) cut(owner string, tail leaser.Range) {
 	for _, e := range p.claims[p.from(tail.First):] {
-		if e.owner == owner && e.Kept <= tail.Last {
+		if e.Owner == owner && e.Kept <= tail.Last {
 			if e.Kept == e.Last {
 				p.handedBack = append(p.handedBack, e)
 			}
@@ -166,14 +178,70 @@ func (m *Memory) Records(_ context.Context, key string, after int64, limit int) 
 	}
 	records, above := Records{Mark: p.mark()}, p.claims[p.from(after+1):]
 	for _, e := range above[:min(limit, len(above))] {
-		records.Claims = append(records.Claims, e.Record)
+		claim := e.Record
+		_, claim.Settled = m.closedAt[claim.Owner]
+		records.Claims = append(records.Claims, claim)
 	}
 	for _, e := range p.handedBack {
-		if e.Last > after && e.First <= records.End(limit) {
+		if e.Last <= records.End(limit) {
 			records.HandedBack = append(records.HandedBack, e.Record)
 		}
 	}
+	records.HandedBack, records.Dropped = endingLowest(records.HandedBack, after), endingLowest(p.dropped, after)
 	return records, nil
+}
+
+func endingLowest(all []Record, after int64) []Record {
+	above := slices.DeleteFunc(slices.Clone(all), func(r Record) bool { return r.Last <= after })
+	slices.SortFunc(above, func(a, b Record) int { return cmp.Compare(a.Last, b.Last) })
+	return above[:min(len(above), MaxBatch)]
+}
+
+// Settle implements [Settler].
+func (m *Memory) Settle(_ context.Context, owner string, dropped []leaser.Tail, closed bool) error {
+	now := m.now()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, tail := range dropped {
+		if p := m.pages[tail.Key]; p != nil {
+			p.dropped = append(p.dropped, Record{Range: tail.Range, Owner: owner, Time: now})
+		}
+	}
+	if m.closedAt == nil {
+		m.closedAt = map[string]time.Time{}
+	}
+	if closed {
+		m.closedAt[owner] = now
+	}
+	return nil
+}
+
+// List implements [Lister].
+func (m *Memory) List(_ context.Context, prefix, after string, limit int) (entries []Entry, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	keys := m.keysLocked(prefix)
+	first := sort.Search(len(keys), func(i int) bool { return keys[i] > after })
+	for i := first; i < len(keys) && len(entries) < limit; i++ {
+		p := m.pages[keys[i]]
+		entries = append(entries, Entry{Key: keys[i], Mark: p.mark(), ExpireAt: p.expireAt})
+	}
+	return entries, nil
+}
+
+// Count implements [Lister].
+func (m *Memory) Count(_ context.Context, prefix string, atMost int) (int, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return min(len(m.keysLocked(prefix)), atMost), nil
+}
+
+func (m *Memory) keysLocked(prefix string) []string {
+	if m.listed == nil {
+		m.listed = slices.DeleteFunc(slices.Sorted(maps.Keys(m.pages)), func(key string) bool { return strings.ContainsAny(key, "{}") })
+	}
+	keys := m.listed[sort.SearchStrings(m.listed, prefix):]
+	return keys[:sort.Search(len(keys), func(i int) bool { return !strings.HasPrefix(keys[i], prefix) })]
 }
 
 // Prune implements [Ledger].
@@ -187,9 +255,12 @@ func (m *Memory) Prune(_ context.Context, keep time.Duration) (removed int, err 
 	if removed > 0 {
 		return removed, nil
 	}
+	maps.DeleteFunc(m.closedAt, func(_ string, at time.Time) bool { return at.Before(cutoff) })
 	for key, p := range m.pages {
+		p.dropped = slices.DeleteFunc(p.dropped, func(r Record) bool { return r.Time.Before(cutoff) })
 		if removed < MaxBatch && !p.expireAt.IsZero() && p.expireAt.Before(cutoff) {
 			delete(m.pages, key)
+			m.listed = nil
 			removed++
 		}
 	}

@@ -35,6 +35,9 @@ func Run(t *testing.T, book ledger.Ledger) {
 		{"a full batch", checker.fullBatch},
 		{"Init changes no record", checker.initAgain},
 		{"of rival claims one wins", checker.rivals},
+		{"a Lister pages in byte order", checker.listing},
+		{"a Settler tells what its holders left", checker.settling},
+		{"many hand-backs are read a page at a time", checker.manyHandBacks},
 		{"random calls agree with the memory ledger", checker.agreesWithMemory},
 		{"pruning folds old claims and forgets only expired keys", checker.pruning},
 	} {

@@ -45,10 +45,11 @@ func (c checker) agreesWithMemory() {
 	}
 }
 
-// describe leaves out the times, and the order of what may come in any.
+// describe leaves out the times, what a ledger need not tell, and the order of what may come in any.
 func (c checker) describe(book ledger.Ledger, key string, after int64, limit int) string {
 	records, err := book.Records(c.Context(), key, after, limit)
 	c.must(err)
+	records.HandedBack = slices.DeleteFunc(records.HandedBack, func(r ledger.Record) bool { return r.Last > records.End(limit) })
 	slices.SortFunc(records.HandedBack, func(a, b ledger.Record) int {
 		return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Last, b.Last), cmp.Compare(a.Kept, b.Kept))
 	})

@@ -48,22 +48,35 @@ func (f *fields) number() int64 {
 	return n
 }
 
-func decodeMark(text string) ledger.Mark {
+func decodeEntry(key, text string) ledger.Entry {
 	f := fields(text)
-	mark := ledger.Mark{Known: text != "", Highest: f.number(), Closed: f.number()}
-	f.text(numberWidth) // the expiry
-	mark.Fingerprint = string(f)
-	return mark
+	entry := ledger.Entry{Key: key, Mark: ledger.Mark{Known: text != "", Highest: f.number(), Closed: f.number()}}
+	if expiry := f.number(); expiry != never {
+		entry.ExpireAt = time.UnixMilli(expiry)
+	}
+	entry.Fingerprint = string(f)
+	return entry
 }
 
-func decodeRecords(members []string) (records []ledger.Record) {
+// decodeRecords reads the reply of lua/records.lua.
+func decodeRecords(mark string, members []string) ledger.Records {
+	records := ledger.Records{Mark: decodeEntry("", mark).Mark}
 	for _, member := range members {
 		f := fields(member)
+		kind := f.text(1)
 		f.text(idWidth + numberWidth) // what it sorts by
 		r := ledger.Record{Range: leaser.Range{First: f.number(), Last: f.number()}, Kept: f.number(), Time: time.UnixMilli(f.number())}
-		f.text(2 * idWidth) // its id and its owner
+		f.text(idWidth) // its id
+		r.Owner, r.Settled = f.text(idWidth), kind == "s"
 		r.Holder, r.Rule, _ = strings.Cut(string(f), labelSeparator)
-		records = append(records, r)
+		switch kind {
+		case "h":
+			records.HandedBack = append(records.HandedBack, r)
+		case "d":
+			records.Dropped = append(records.Dropped, r)
+		default:
+			records.Claims = append(records.Claims, r)
+		}
 	}
 	return records
 }

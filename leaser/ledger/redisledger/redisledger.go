@@ -3,7 +3,7 @@
 // That Redis must not be the one that holds the counters, nor fail with it. It
 // should run with appendfsync always and maxmemory-policy noeviction.
 //
-// The ledger is six keys that begin with {seqlease:ledger}, so in a Cluster it
+// The ledger is a few keys that begin with {seqlease:ledger}, so in a Cluster it
 // lives on one shard. Each change is one script.
 package redisledger
 
@@ -13,6 +13,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,7 +28,10 @@ import (
 const prefix = "{seqlease:ledger}:"
 
 var (
-	keys = []string{prefix + "schema", prefix + "counters", prefix + "claims", prefix + "handed_back", prefix + "ages", prefix + "expiries"}
+	keys = []string{
+		prefix + "schema", prefix + "counters", prefix + "claims", prefix + "handed_back", prefix + "ages", prefix + "expiries",
+		prefix + "revision", prefix + "listed", prefix + "names", prefix + "drops", prefix + "drop_ages", prefix + "holders",
+	}
 
 	//go:embed lua
 	sources embed.FS
@@ -34,6 +39,7 @@ var (
 	initScript, marksScript, claimScript = script("init"), script("marks"), script("claim")
 	handBackScript, sealScript           = script("handback"), script("seal")
 	recordsScript, pruneScript           = script("records"), script("prune")
+	listScript, settleScript             = script("list"), script("settle")
 
 	// refusals holds what each status of a script means, but for ok.
 	refusals = map[string]error{
@@ -73,7 +79,12 @@ func (l *Ledger) Close() error { return l.client.Close() }
 
 // run runs a script once, and returns the values that follow its status.
 func (l *Ledger) run(ctx context.Context, script redisconn.Script, args ...string) ([]string, error) {
-	result := l.client.Run(ctx, redisconn.Call{Script: script, Keys: keys, Args: args})
+	return l.runWith(ctx, script, nil, args...)
+}
+
+// runWith is run for a script with further keys, which follow those of lua/common.lua.
+func (l *Ledger) runWith(ctx context.Context, script redisconn.Script, more []string, args ...string) ([]string, error) {
+	result := l.client.Run(ctx, redisconn.Call{Script: script, Keys: slices.Concat(keys, more), Args: args})
 	reply, err := redis.Strings(result.Value, result.Err)
 	switch {
 	case err != nil:
@@ -92,20 +103,28 @@ func (l *Ledger) Init(ctx context.Context) error {
 
 // Marks implements [ledger.Ledger].
 func (l *Ledger) Marks(ctx context.Context, keys []string) (marks []ledger.Mark, err error) {
+	entries, err := l.entries(ctx, keys)
+	for _, entry := range entries {
+		marks = append(marks, entry.Mark)
+	}
+	return marks, err
+}
+
+func (l *Ledger) entries(ctx context.Context, keys []string) (entries []ledger.Entry, err error) {
 	ids := make([]string, len(keys))
 	for i, key := range keys {
 		ids[i] = idOf(key)
 	}
 	values, err := l.run(ctx, marksScript, ids...)
-	for _, value := range values {
-		marks = append(marks, decodeMark(value))
+	for i, value := range values {
+		entries = append(entries, decodeEntry(keys[i], value))
 	}
-	return marks, err
+	return entries, err
 }
 
 // Claim implements [ledger.Ledger].
 func (l *Ledger) Claim(ctx context.Context, c ledger.Claim) error {
-	args := redisconn.Args{}.Text("counter", idOf(c.Key)).Int("first", c.First).Int("last", c.Last).Int("expiry", expiryOf(c.ExpireAt)).
+	args := redisconn.Args{}.Text("key", c.Key).Text("counter", idOf(c.Key)).Int("first", c.First).Int("last", c.Last).Int("expiry", expiryOf(c.ExpireAt)).
 		Text("id", idOf(c.ID)).Text("owner", idOf(c.Owner)).Text("label", c.Holder+labelSeparator+c.Rule).Text("fingerprint", c.Fingerprint)
 	_, err := l.run(ctx, claimScript, args...)
 	return err
@@ -113,11 +132,7 @@ func (l *Ledger) Claim(ctx context.Context, c ledger.Claim) error {
 
 // HandBack implements [ledger.Ledger].
 func (l *Ledger) HandBack(ctx context.Context, owner string, tails []leaser.Tail) ([]bool, error) {
-	args := []string{idOf(owner)}
-	for _, tail := range tails {
-		args = append(args, idOf(tail.Key), itoa(tail.First), itoa(tail.Last))
-	}
-	values, err := l.run(ctx, handBackScript, args...)
+	values, err := l.run(ctx, handBackScript, appendTails([]string{idOf(owner)}, tails)...)
 	lowered := make([]bool, len(tails))
 	for i, value := range values {
 		lowered[i] = value == "1"
@@ -125,11 +140,24 @@ func (l *Ledger) HandBack(ctx context.Context, owner string, tails []leaser.Tail
 	return lowered, err
 }
 
+// Settle implements [ledger.Settler].
+func (l *Ledger) Settle(ctx context.Context, owner string, dropped []leaser.Tail, closed bool) error {
+	_, err := l.run(ctx, settleScript, appendTails([]string{idOf(owner), strconv.FormatBool(closed)}, dropped)...)
+	return err
+}
+
+func appendTails(args []string, tails []leaser.Tail) []string {
+	for _, tail := range tails {
+		args = append(args, idOf(tail.Key), itoa(tail.First), itoa(tail.Last))
+	}
+	return args
+}
+
 // Seal implements [ledger.Ledger].
 func (l *Ledger) Seal(ctx context.Context, seals []ledger.Seal) error {
 	var args []string
 	for _, seal := range seals {
-		args = append(args, idOf(seal.Key), itoa(seal.UpTo), itoa(expiryOf(seal.ExpireAt)), seal.Fingerprint)
+		args = append(args, idOf(seal.Key), itoa(seal.UpTo), itoa(expiryOf(seal.ExpireAt)), seal.Fingerprint, seal.Key)
 	}
 	_, err := l.run(ctx, sealScript, args...)
 	return err
@@ -137,12 +165,11 @@ func (l *Ledger) Seal(ctx context.Context, seals []ledger.Seal) error {
 
 // Records implements [ledger.Ledger].
 func (l *Ledger) Records(ctx context.Context, key string, after int64, limit int) (ledger.Records, error) {
-	values, err := l.run(ctx, recordsScript, idOf(key), itoa(after+1), itoa(int64(limit)))
+	values, err := l.run(ctx, recordsScript, idOf(key), itoa(after+1), itoa(int64(limit)), itoa(ledger.MaxBatch))
 	if err != nil {
 		return ledger.Records{}, err
 	}
-	claims, members := new(fields(values[1])).number(), values[2:]
-	return ledger.Records{Mark: decodeMark(values[0]), Claims: decodeRecords(members[:claims]), HandedBack: decodeRecords(members[claims:])}, nil
+	return decodeRecords(values[0], values[1:]), nil
 }
 
 // Prune implements [ledger.Ledger].

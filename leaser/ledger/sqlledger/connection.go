@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/leaser/ledger"
 )
 
 const (
@@ -41,8 +42,8 @@ func (l *Ledger) connected(ctx context.Context, timeout time.Duration, use func(
 		discard(conn)
 	case errors.Is(err, leaser.ErrRejected):
 		// Under a newer schema any statement may fail, and that is the cause to name.
-		if version, _ := l.session(conn).version(ctx); version > schemaVersion {
-			return l.explain(checkVersion(version))
+		if l.session(conn).hasNewerSchema(ctx) {
+			return l.explain(ledger.ErrNewerSchema)
 		}
 	}
 	return err
@@ -62,13 +63,13 @@ func (l *Ledger) autocommit(ctx context.Context, conn *sql.Conn) (restore func()
 		return func() {}, err
 	}
 	_, err = s.exec(ctx, "SET autocommit = 1")
-	return func() { s.leave(ctx, "SET autocommit = 0") }, err
+	return func() { leave(ctx, conn, "SET autocommit = 0") }, err
 }
 
 // leave runs a statement without which the connection is unfit for the pool.
-func (s session) leave(ctx context.Context, statement string) {
-	if _, err := s.exec(ctx, statement); err != nil {
-		discard(s.conn)
+func leave(ctx context.Context, conn *sql.Conn, statement string) {
+	if _, err := conn.ExecContext(ctx, statement); err != nil {
+		discard(conn)
 	}
 }
 
@@ -98,7 +99,7 @@ func (l *Ledger) transact(ctx context.Context, conn *sql.Conn, isolation string,
 	s, committed := l.session(conn), false
 	defer func() {
 		if !committed {
-			s.leave(ctx, "ROLLBACK")
+			leave(ctx, conn, "ROLLBACK")
 		}
 	}()
 	if err := s.execAll(ctx, fmt.Sprintf(l.dialect.begin, isolation)); err != nil {

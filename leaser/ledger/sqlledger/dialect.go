@@ -15,7 +15,7 @@ const (
 	MySQL    Dialect = "MySQL" // and MariaDB
 )
 
-// Schema returns the SQL that creates the ledger's tables. It is safe to run again.
+// Schema returns the SQL that creates the ledger's tables, or migrates those of an earlier release.
 func (d Dialect) Schema() string { return dialects[d].schema }
 
 // A dialect holds all that differs between databases.
@@ -36,6 +36,10 @@ type dialect struct {
 	now, isReplica string
 	// orRaise ends an INSERT into seqlease_counters, and raises a row that exists.
 	orRaise string
+	// shortName is what the index of names holds.
+	shortName string
+	// orKeep ends an INSERT of a row with settled_ms, and keeps a row that exists.
+	orKeep string
 	// writableWith says that one statement can write two tables.
 	writableWith bool
 	// showSetting reads the name and value of one of settings.
@@ -67,6 +71,7 @@ var dialects = map[Dialect]dialect{
 		orRaise: `ON CONFLICT (id) DO UPDATE SET highest = GREATEST(seqlease_counters.highest, excluded.highest),
 			closed = GREATEST(seqlease_counters.closed, excluded.closed), expire_ms = GREATEST(seqlease_counters.expire_ms, excluded.expire_ms),
 			fingerprint = CASE WHEN ` + unbound + ` THEN excluded.fingerprint ELSE seqlease_counters.fingerprint END`,
+		shortName: "substr(name, 1, 1024)", orKeep: "ON CONFLICT DO NOTHING",
 		showSetting: "SELECT name, setting FROM pg_settings WHERE name = '%s'",
 		settings: []ledger.Setting{
 			{Name: "fsync", Durable: []string{"on"}},
@@ -82,6 +87,7 @@ var dialects = map[Dialect]dialect{
 		// MySQL assigns from left to right, so the fingerprint goes before highest changes.
 		orRaise: `ON DUPLICATE KEY UPDATE fingerprint = CASE WHEN ` + unbound + ` THEN VALUES(fingerprint) ELSE fingerprint END,
 			highest = GREATEST(highest, VALUES(highest)), closed = GREATEST(closed, VALUES(closed)), expire_ms = GREATEST(expire_ms, VALUES(expire_ms))`,
+		shortName: "short_name", orKeep: "ON DUPLICATE KEY UPDATE settled_ms = settled_ms",
 		showSetting: "SHOW GLOBAL VARIABLES WHERE Variable_name = '%s'",
 		settings:    []ledger.Setting{{Name: "innodb_flush_log_at_trx_commit", Durable: []string{"1", "3"}}},
 	},

@@ -17,7 +17,7 @@ const (
 	fixLogin    = "check the user and password in ledger.url"
 	fixDatabase = "create the database, or correct its name in ledger.url"
 	fixOptions  = "correct the parameters after the ? in ledger.url"
-	fixRights   = "grant the user SELECT, INSERT, UPDATE and DELETE on the seqlease tables, and CREATE for ledger init"
+	fixRights   = "grant the user SELECT, INSERT, UPDATE and DELETE on the seqlease tables, and for seqlease init the right to create and alter them"
 )
 
 // The codes below are PostgreSQL's SQLSTATEs, their two-letter classes, and MySQL's error numbers.
@@ -28,7 +28,9 @@ var (
 		"1040": true, "1047": true, "1053": true, "1203": true, "1205": true, "1213": true, "1226": true, "1290": true,
 		"1317": true, "1836": true, "1927": true, "1969": true, "3024": true, "4031": true,
 	}
-	fixes = map[string]string{
+	// missing holds the codes for a table or column that the schema lacks.
+	missing = map[string]bool{"42P01": true, "42703": true, "1146": true, "1054": true}
+	fixes   = map[string]string{
 		"28": fixLogin, "1045": fixLogin, "1698": fixLogin,
 		"3D000": fixDatabase, "1049": fixDatabase,
 		badURL: fixOptions, "42704": fixOptions, "1193": fixOptions,
@@ -77,7 +79,7 @@ func (l *Ledger) explain(err error) error {
 	switch {
 	case errors.Is(err, leaser.ErrRejected):
 		return fmt.Errorf("%w (%s)", err, l.name)
-	case code == "42P01" || code == "1146":
+	case missing[code]:
 		return fmt.Errorf("%w (%s)", ledger.ErrNotInitialized, l.name)
 	case errors.Is(err, errReplica):
 		return fmt.Errorf("the ledger (%s) is %w: %w; point ledger.url at the primary", l.name, leaser.ErrUnavailable, err)

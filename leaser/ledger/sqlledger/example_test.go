@@ -19,15 +19,10 @@ func ExampleDialect_Schema() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for line := range strings.Lines(dialect.Schema()) {
-		if table, ok := strings.CutPrefix(line, "CREATE TABLE IF NOT EXISTS "); ok {
-			fmt.Println(strings.Fields(table)[0])
-		}
-	}
+	first, _, _ := strings.Cut(dialect.Schema(), ".")
+	fmt.Println(first)
 	// Output:
-	// seqlease_counters
-	// seqlease_claims
-	// seqlease_schema
+	// -- The seqlease ledger for MySQL and MariaDB, schema version 1, revision 2
 }
 
 // withNoRedis is the program of docs/ledger.md.

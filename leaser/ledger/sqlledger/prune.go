@@ -36,6 +36,9 @@ func (l *Ledger) Prune(ctx context.Context, keep time.Duration) (int, error) {
 		default:
 			removed, err = s.forget(ctx, cutoff)
 		}
+		if err == nil && removed == 0 {
+			removed, err = s.forgetSettled(ctx, cutoff)
+		}
 		return err
 	})
 	if err != nil {

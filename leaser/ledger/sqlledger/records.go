@@ -8,6 +8,17 @@ import (
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
 
+// Each of these selects the fields of a [ledger.Record], along one index.
+const (
+	selectClaims = `SELECT first_serial, last_serial, kept, holder, rule_id, claimed_ms, owner_id,
+			owner_id = '' OR (SELECT settled_ms FROM seqlease_holders WHERE owner_id = c.owner_id) IS NOT NULL
+		FROM seqlease_claims c WHERE counter_id = ? AND kept > ? AND kept >= first_serial ORDER BY kept LIMIT ?`
+	selectHandedBack = `SELECT first_serial, last_serial, kept, holder, rule_id, claimed_ms, owner_id, FALSE
+		FROM seqlease_claims WHERE handed_back = TRUE AND counter_id = ? AND last_serial > ? AND last_serial <= ? ORDER BY last_serial LIMIT ?`
+	selectDropped = `SELECT first_serial, last_serial, 0, '', '', settled_ms, owner_id, FALSE
+		FROM seqlease_drops WHERE counter_id = ? AND last_serial > ? ORDER BY last_serial LIMIT ?`
+)
+
 // Records implements [ledger.Ledger].
 func (l *Ledger) Records(ctx context.Context, key string, after int64, limit int) (records ledger.Records, err error) {
 	id := idOf(key)
@@ -17,11 +28,13 @@ func (l *Ledger) Records(ctx context.Context, key string, after int64, limit int
 			return err
 		}
 		records.Mark = marks[0]
-		records.Claims, err = s.records(ctx, `counter_id = ? AND kept > ? AND kept >= first_serial ORDER BY kept LIMIT ?`, id[:], after, int64(limit))
-		if err != nil {
+		if records.Claims, err = s.records(ctx, selectClaims, id[:], after, int64(limit)); err != nil {
 			return err
 		}
-		records.HandedBack, err = s.records(ctx, `handed_back = TRUE AND counter_id = ? AND last_serial > ? AND first_serial <= ?`, id[:], after, records.End(limit))
+		if records.HandedBack, err = s.records(ctx, selectHandedBack, id[:], after, records.End(limit), int64(ledger.MaxBatch)); err != nil {
+			return err
+		}
+		records.Dropped, err = s.records(ctx, selectDropped, id[:], after, int64(ledger.MaxBatch))
 		return err
 	}
 	err = l.connected(ctx, readTimeout, func(ctx context.Context, conn *sql.Conn) error {
@@ -30,15 +43,15 @@ func (l *Ledger) Records(ctx context.Context, key string, after int64, limit int
 	return records, err
 }
 
-func (s session) records(ctx context.Context, where string, args ...any) (records []ledger.Record, err error) {
+func (s session) records(ctx context.Context, query string, args ...any) (records []ledger.Record, err error) {
 	scan := func(rows *sql.Rows) error {
 		var r ledger.Record
-		var claimedAt int64
-		err := rows.Scan(&r.First, &r.Last, &r.Kept, &r.Holder, &r.Rule, &claimedAt)
-		r.Time = time.UnixMilli(claimedAt)
+		var at int64
+		err := rows.Scan(&r.First, &r.Last, &r.Kept, &r.Holder, &r.Rule, &at, &r.Owner, &r.Settled)
+		r.Time = time.UnixMilli(at)
 		records = append(records, r)
 		return err
 	}
-	err = s.query(ctx, scan, `SELECT first_serial, last_serial, kept, holder, rule_id, claimed_ms FROM seqlease_claims WHERE `+where, args...)
+	err = s.query(ctx, scan, query, args...)
 	return records, err
 }

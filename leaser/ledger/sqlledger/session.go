@@ -11,7 +11,13 @@ import (
 // Statements are written with ? for a parameter and {now} for the server's time.
 type session struct {
 	dialect *dialect
-	conn    *sql.Conn
+	conn    querier
+}
+
+// A querier is a *sql.Conn or a *sql.Tx.
+type querier interface {
+	ExecContext(ctx context.Context, statement string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, statement string, args ...any) (*sql.Rows, error)
 }
 
 func (l *Ledger) session(conn *sql.Conn) session { return session{dialect: &l.dialect, conn: conn} }

@@ -1,7 +1,7 @@
 // Package sqlledger keeps a [ledger.Ledger] in PostgreSQL, MySQL or MariaDB.
 //
 // [New] takes the program's own *sql.DB, and [Open] a URL. The package links no
-// driver. [Ledger.Init] creates the three tables, whose SQL is [Dialect.Schema].
+// driver. [Ledger.Init] creates or migrates the tables, whose SQL is [Dialect.Schema].
 //
 // Each counter has a row, which every change to its claims locks first. Rows
 // are found by the SHA-256 of the key, so keys of any length stay apart.
@@ -16,8 +16,6 @@ import (
 
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
-
-const schemaVersion = 1
 
 // Ledger is a [ledger.Ledger] in a database. If a call's context has no
 // deadline, a read is given 2 seconds and a write 30.
@@ -46,16 +44,6 @@ func (l *Ledger) Close() error {
 	return nil
 }
 
-// Init implements [ledger.Ledger]. If the tables are there, it needs no right to create any.
-func (l *Ledger) Init(ctx context.Context) error {
-	if _, err := l.Records(ctx, "", 0, 1); !errors.Is(err, ledger.ErrNotInitialized) {
-		return err
-	}
-	return l.write(ctx, func(ctx context.Context, s session) error {
-		return s.execAll(ctx, l.dialect.lockSchema+";\n"+l.dialect.schema)
-	})
-}
-
 // Describe implements [ledger.Describer].
 func (l *Ledger) Describe(ctx context.Context) (ledger.Server, error) {
 	server := ledger.Server{Name: l.name}
@@ -71,29 +59,4 @@ func (l *Ledger) Describe(ctx context.Context) (ledger.Server, error) {
 		return nil
 	})
 	return server, err
-}
-
-const selectVersion = "SELECT COALESCE(MAX(version), 0) AS version FROM seqlease_schema"
-
-func (s session) version(ctx context.Context) (version int, err error) {
-	err = s.query(ctx, into(&version), selectVersion)
-	return version, err
-}
-
-func (s session) checkSchema(ctx context.Context) error {
-	version, err := s.version(ctx)
-	if err != nil {
-		return err
-	}
-	return checkVersion(version)
-}
-
-func checkVersion(version int) error {
-	switch {
-	case version < schemaVersion:
-		return ledger.ErrNotInitialized
-	case version > schemaVersion:
-		return ledger.ErrNewerSchema
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -108,7 +109,7 @@ func missingTables(t *testing.T, db database) {
 	for i, err := range everyCall(patient(t), book) {
 		require.ErrorIs(t, err, ledger.ErrNotInitialized, i)
 		require.ErrorIs(t, err, leaser.ErrRejected)
-		require.ErrorContains(t, err, "seqlease ledger init")
+		require.ErrorContains(t, err, "seqlease init")
 	}
 	var racing sync.WaitGroup
 	for range 4 {
@@ -148,7 +149,11 @@ func fewRights(t *testing.T, db database) {
 		}
 	}
 	db.Exec(db.url, create)
-	grant("SELECT", "seqlease_schema", "seqlease_counters", "seqlease_claims")
+	var tables []string
+	for _, match := range regexp.MustCompile(`CREATE TABLE IF NOT EXISTS (\w+)`).FindAllStringSubmatch(db.dialect.Schema(), -1) {
+		tables = append(tables, match[1])
+	}
+	grant("SELECT", tables...)
 	book := open(t, strings.Replace(db.url, sqltest.User+":"+sqltest.Password, "app:p%40ss%2Fw%3Ard", 1))
 	l, err := ledger.NewLeaser(nil, book, ledger.Options{Timeout: time.Minute})
 	require.NoError(t, err)
@@ -157,7 +162,7 @@ func fewRights(t *testing.T, db database) {
 	require.ErrorIs(t, err, leaser.ErrRejected)
 	require.ErrorContains(t, err, "grant the user")
 
-	grant("INSERT, UPDATE, DELETE", "seqlease_counters", "seqlease_claims")
+	grant("INSERT, UPDATE, DELETE", tables...)
 	for i, err := range append(everyCall(patient(t), book), book.Init(patient(t)), l.Probe(patient(t))) {
 		require.NoError(t, err, i)
 	}

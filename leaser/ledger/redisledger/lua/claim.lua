@@ -1,6 +1,6 @@
 -- ARGV holds names and values.
 
-local arg = {fingerprint = ''}
+local arg = {key = '', fingerprint = ''}
 for i = 1, #ARGV, 2 do arg[ARGV[i]] = ARGV[i + 1] end
 local counter, first, last, expiry = arg.counter, tonumber(arg.first), tonumber(arg.last), tonumber(arg.expiry)
 
@@ -22,6 +22,6 @@ local rival = member and decode(member)
 if rival and rival.id == arg.id then return {'ok'} end
 if rival and rival.first <= last or mark and first <= mark.closed then return {'overlap'} end
 
-raise(counter, mark, {highest = last, closed = 0, expiry = expiry, fingerprint = arg.fingerprint})
+raise(counter, mark, {key = arg.key, highest = last, closed = 0, expiry = expiry, fingerprint = arg.fingerprint})
 add({counter = counter, first = first, last = last, kept = last, time = now, id = arg.id, owner = arg.owner, label = arg.label})
 return {'ok'}

@@ -6,8 +6,14 @@
 -- KEYS[4] holds the claims that handed serials back, sorted by counter and last serial leased.
 -- KEYS[5] holds every claim, scored by its time.
 -- KEYS[6] holds the counters that expire, scored by when.
+-- KEYS[7] is the schema's revision. One only adds, so a program refuses a later version but not a later revision.
+-- KEYS[8] holds the counters' keys, in byte order.
+-- KEYS[9] is a hash from a counter's id to its key.
+-- KEYS[10] holds the ranges that their holders dropped, sorted by counter and last serial.
+-- KEYS[11] holds the same, scored by their time.
+-- KEYS[12] holds the owners that have closed, scored by when.
 
-local VERSION = 1
+local VERSION, REVISION = 1, 2
 local NEVER = 999999999999999
 -- Every field but the last has a fixed width, so members sort as their numbers do.
 local ID, NUMBER = 22, 15
@@ -26,6 +32,7 @@ local function unfit()
   local version = redis.call('GET', KEYS[1])
   if not version then return 'uninitialized' end
   if tonumber(version) ~= VERSION then return 'newer' end
+  if tonumber(redis.call('GET', KEYS[7]) or '1') < REVISION then return 'uninitialized' end
 end
 
 local function number_at(text, skip, n) return tonumber(string.sub(text, skip + (n - 1) * NUMBER + 1, skip + n * NUMBER)) end
@@ -44,7 +51,7 @@ end
 
 local function is_bound(mark) return mark and mark.highest > 0 and mark.fingerprint ~= '*' end
 
--- Raises a counter's marks and its expiry. mark is false if it has none yet.
+-- Raises a counter's marks and its expiry, and lists its key. mark is false if it has none yet.
 local function raise(id, mark, to)
   mark = mark or {highest = 0, closed = 0, expiry = 0}
   if not is_bound(mark) then mark.fingerprint = to.fingerprint end
@@ -54,9 +61,10 @@ local function raise(id, mark, to)
   end
   mark.highest, mark.closed = math.max(mark.highest, to.highest), math.max(mark.closed, to.closed)
   write_mark(id, mark)
+  if not string.find(to.key, '[{}]') and redis.call('HSETNX', KEYS[9], id, to.key) == 1 then redis.call('ZADD', KEYS[8], '0', to.key) end
 end
 
--- A claim is one text in all three sets: its counter, the number that it sorts by, then its fields.
+-- A claim is one text in all its sets, and a dropped range is written like one: its counter, the number that it sorts by, then its fields.
 local function encode(c, order)
   return c.counter .. pad(order) .. pad(c.first) .. pad(c.last) .. pad(c.kept) .. pad(c.time) .. c.id .. c.owner .. c.label
 end

@@ -1,4 +1,5 @@
 local fault = unfit()
-if fault and fault ~= 'uninitialized' then return {fault} end
+if fault ~= 'uninitialized' then return {fault or 'ok'} end
 redis.call('SET', KEYS[1], VERSION)
+redis.call('SET', KEYS[7], REVISION)
 return {'ok'}

@@ -23,5 +23,20 @@ local expired = redis.call('ZRANGEBYSCORE', KEYS[6], '-inf', before, 'LIMIT', '0
 for _, counter in ipairs(expired) do
   redis.call('HDEL', KEYS[2], counter)
   redis.call('ZREM', KEYS[6], counter)
+  local key = redis.call('HGET', KEYS[9], counter)
+  if key then
+    redis.call('HDEL', KEYS[9], counter)
+    redis.call('ZREM', KEYS[8], key)
+  end
 end
-return {'ok', pad(#expired)}
+if #expired > 0 then return {'ok', pad(#expired)} end
+
+-- The claims that these tell of are older still, and so are gone.
+local drops = redis.call('ZRANGEBYSCORE', KEYS[11], '-inf', before, 'LIMIT', '0', limit)
+for _, member in ipairs(drops) do
+  redis.call('ZREM', KEYS[10], member)
+  redis.call('ZREM', KEYS[11], member)
+end
+local owners = redis.call('ZRANGEBYSCORE', KEYS[12], '-inf', before, 'LIMIT', '0', limit)
+for _, owner in ipairs(owners) do redis.call('ZREM', KEYS[12], owner) end
+return {'ok', pad(#drops + #owners)}

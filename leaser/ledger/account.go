@@ -42,6 +42,8 @@ type Span struct {
 	// Open marks claimed serials that are not known to be used: their holder
 	// has neither closed nor handed back the rest of the claim.
 	Open bool `json:"open,omitempty"`
+	// Owner tells apart holders of one name, as in [Record].
+	Owner string `json:"-"`
 }
 
 // Query picks a page of a [Statement].
@@ -192,5 +194,5 @@ func (r Records) claimedFrom(serial int64, claim Record) Span {
 }
 
 func (r Record) span(first, last int64, state State) Span {
-	return Span{First: first, Last: last, State: state, Holder: r.Holder, Rule: r.Rule, Time: r.Time}
+	return Span{First: first, Last: last, State: state, Holder: r.Holder, Rule: r.Rule, Time: r.Time, Owner: r.Owner}
 }

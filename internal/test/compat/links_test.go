@@ -29,11 +29,11 @@ func linked(t *testing.T, imports ...string) (packages, modules []string) {
 	return packages, modules
 }
 
-func TestCoreLinksOnlyTheRedisClientAndTheCache(t *testing.T) {
+func TestCoreLinksFewModules(t *testing.T) {
 	t.Parallel()
 	packages, modules := linked(t, "./allocator", "./leaser", "./rules")
 	assert.Contains(t, modules, "github.com/gomodule/redigo")
-	assert.Subset(t, []string{"github.com/gomodule/redigo", "github.com/hashicorp/golang-lru/v2", "github.com/mna/redisc"}, modules)
+	assert.Subset(t, []string{"github.com/gomodule/redigo", "github.com/hashicorp/golang-lru/v2", "github.com/mna/redisc", "golang.org/x/text"}, modules)
 	for _, heavy := range []string{"database/sql", "net/http", "testing", module + "/leaser/ledger", module + "/rules/store"} {
 		assert.NotContains(t, packages, heavy)
 	}

@@ -1,8 +1,3 @@
-// Package compat builds the first release from the git history, so that tests
-// can run it beside today's code. Its own tests hold today's command to the
-// release's flags, config keys, routes, JSON fields, metrics and stored data.
-//
-// Without the history a test is skipped, or fails if CI is true.
 package compat
 
 import (

@@ -110,12 +110,17 @@ func (s *Server) Restart() {
 // Try runs one command on a fresh connection and returns its reply as text.
 // The elements of an array stand one to a line.
 func (s *Server) Try(command string, args ...string) (string, error) {
+	reply, err := s.send(command, args)
+	return flatten(reply), err
+}
+
+func (s *Server) send(command string, args []string) (any, error) {
 	conn, err := redis.Dial("tcp", s.Addr, redis.DialPassword(s.password), redis.DialReadTimeout(5*time.Second))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	reply, err := conn.Do(command, redis.Args{}.AddFlat(args)...)
-	return flatten(reply), errors.Join(err, conn.Close())
+	return reply, errors.Join(err, conn.Close())
 }
 
 func flatten(reply any) string {
@@ -140,6 +145,14 @@ func (s *Server) Do(command string, args ...string) string {
 	reply, err := s.Try(command, args...)
 	require.NoError(s.t, err, "%s %v", command, args)
 	return reply
+}
+
+// Strings is Do for a reply that is an array, whose elements may hold line breaks.
+func (s *Server) Strings(command string, args ...string) []string {
+	s.t.Helper()
+	elements, err := redis.Strings(s.send(command, args))
+	require.NoError(s.t, err, "%s %v", command, args)
+	return elements
 }
 
 // Int is Do for a reply that is a number.

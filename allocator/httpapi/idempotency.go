@@ -33,6 +33,7 @@ type Idempotency struct {
 }
 
 // A keyedDraw is what must be the same when a key is used again. How the request was spelt does not count.
+// Its digest is stored, so its JSON must not change: a new field needs omitempty.
 type keyedDraw struct {
 	Rule    string
 	Text    bool // the answer is that of /seqno

@@ -80,6 +80,22 @@ func TestParametersAreNoPartOfAQuotedKey(t *testing.T) {
 	}
 }
 
+func TestAnswersKeptByReleaseD20dda7StillOpen(t *testing.T) {
+	s := serve(t, httpapi.Options{})
+	for _, kept := range []struct{ record, request, answer, key, line, body string }{
+		{"982d9e3eb996f559e633f4d194def376", "8753def8dd6c11e0412a76b5c3dc6c8d", "SO002", "text", "GET /seqno?seqName=order", ""},
+		{"a116c9ed46d6207734a43317d30fd88f", "410b6949e45741ec08c6c965097be6ff", `{"numbers":["SO001"]}`, "plain", "POST /v1/rules/order/next", ""},
+		{
+			"b3a2bd470cb2c4f99e2421d9fa793a89", "293997f9b3fb57c8423cd757b930229f", `{"numbers":["WZ-SH-0001","WZ-SH-0002"]}`,
+			`"quoted"`, "POST /v1/rules/zone/next", `{"count":2,"vars":{"site":"SH"},"at":"2026-12-25"}`,
+		},
+	} {
+		s.redis.HSet("{seqlease:n:}:replay:"+kept.record, "request", kept.request, "owner", "OSPJ3IAMSRQSOKWDJPBVCANANT", "answer", kept.answer)
+		w := s.call(kept.line, kept.body, keyed(kept.key))
+		assert.Equal(t, []string{kept.answer, "true"}, []string{w.Body.String(), w.Header().Get("Idempotency-Replayed")})
+	}
+}
+
 func TestConcurrentRetriesDrawOnce(t *testing.T) {
 	cluster := redistest.StartCluster(t, redistest.Setup{})
 	for name, change := range map[string]func(*config.Config){

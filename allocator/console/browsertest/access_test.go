@@ -24,7 +24,7 @@ func TestAWrongTokenIsRefused(t *testing.T) {
 	p.photograph("sign-in")
 	p.fill("Token", drawToken)
 	p.keys(kb.Enter)
-	p.sees("1 rule found", "Read only")
+	p.sees("1 rule found", "Can draw")
 	p.reload()
 	p.sees("1 rule found")
 
@@ -38,6 +38,18 @@ func TestAWrongTokenIsRefused(t *testing.T) {
 	p.press("Sign out")
 	p.sees("This server asks for a token")
 	p.until("sessionStorage.length + localStorage.length === 0 && !words(top()).includes('ticket')")
+}
+
+func TestATokenThatOnlyReadsIsOfferedNoDraw(t *testing.T) {
+	t.Parallel()
+	p := startServer(t, "SEQLEASE_TOKEN="+drawToken, "SEQLEASE_READ_TOKEN="+readToken).open("#/rules/site")
+	p.fill("Token", readToken)
+	p.keys(kb.Enter)
+	p.sees("Read only Unlock", "Capacity")
+	p.seesNo("Draw a number")
+	p.visit("#/lookup?number=TK-0001")
+	p.sees("Rule ticket")
+	p.seesNo("Draw a number")
 }
 
 func TestAChangedTokenLosesNoWork(t *testing.T) {

@@ -2,7 +2,9 @@ package browsertest
 
 import (
 	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -19,11 +21,11 @@ func TestCountersAreSearchedAndShown(t *testing.T) {
 
 	p := s.open("#/counters")
 	p.sees("2 counters", ticketKey)
-	p.fill("Search by key", "none")
-	p.sees("No counter starts with “none”")
-	p.fill("Search by key", "WZ")
+	p.search("none")
+	p.sees("No counter matches “none”")
+	p.search("WZ")
 	p.sees("1 counter found")
-	assert.Equal(t, "#/counters?prefix=WZ", p.address())
+	assert.Equal(t, "#/counters?search=WZ", p.address())
 
 	p.press("seqlease:n:WZ-A/../B?#%-")
 	p.sees("Limit 9,999", "Rule site", "Leased 1 to 10")
@@ -31,10 +33,67 @@ func TestCountersAreSearchedAndShown(t *testing.T) {
 	p.reload()
 	p.sees("Leased 1 to 10")
 	p.do(chromedp.Evaluate[chromedp.Void]("history.back()"))
-	p.holds("Search by key", "WZ")
+	p.holds("Search by key or rule", "WZ")
 
 	p.visit("#/counters/nothing")
 	p.sees("Redis has no such counter")
+}
+
+func TestCountersAreFoundByATenantOrARule(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.draw("ticket", `{}`)
+	s.draw("tenant", `{"vars": {"tenant": "acme"}}`)
+	p := s.open("#/counters")
+	p.search("Acme")
+	p.sees("1 counter found", "acme")
+	p.search("ticket")
+	p.sees("1 counter found", ticketKey)
+}
+
+func TestAFullCounterOfAPastDayHasEnded(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.putRule("day", `{"pattern": "D{date:yyyyMMdd}{serial:1}", "retain": "30d"}`)
+	day := time.Now().UTC().AddDate(0, 0, -3)
+	s.draw("day", `{"count": 9, "at": "`+day.Format(time.DateOnly)+`"}`)
+	p := s.open("#/counters/seqlease:n:D" + day.Format("20060102"))
+	p.sees("Serials left 0")
+	assert.Contains(t, p.text(), "State Ended")
+	assert.NotContains(t, strings.ToLower(p.text()), "resets")
+	p.visit("#/")
+	p.sees("checks passed")
+	assert.NotContains(t, p.text(), "Full")
+}
+
+func TestTheStockOfAKilledProcessIsNotKnownToBeUsed(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, fileRules).withLedger().start()
+	s.draw("ticket", `{}`)
+	s.stop()
+	s.run("next", "ticket", "--count", "30")
+
+	p := s.start().open(ticketAddress)
+	p.sees("by 2 holders")
+	assert.NotContains(t, p.text(), "no gap")
+	p.sees("10 serials not known to be used")
+	p.press("Show as a table")
+	p.until("visible('.fold tbody tr').map((row) => words(row).includes('Not known to be used')).join() === 'true,false'")
+}
+
+func TestAnOrderedCounterNeedsNoMargin(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.putRule("bill", `{"pattern": "B{serial:4}", "ordered": true}`)
+	s.draw("bill", `{"count": 50}`)
+	s.redis.Do("SET", "seqlease:n:B", "5")
+	p := s.openAsAdmin("#/counters/seqlease:n:B")
+	p.sees("State Stopped")
+	p.press("Advance…")
+	p.fill("Advance to", "50")
+	p.press("Show what this does")
+	p.sees("Stopped → Running")
+	assert.NotContains(t, p.text(), "Margin")
 }
 
 func TestAdvanceShowsWhatItWillDoAndAsks(t *testing.T) {
@@ -53,13 +112,16 @@ func TestAdvanceShowsWhatItWillDoAndAsks(t *testing.T) {
 
 	p.fill("Advance to", "50000")
 	p.press("Show what this does")
+	p.until("document.activeElement === labelled('Margin for stock')") // nothing goes without it
+	p.fill("Margin for stock", "100")
+	p.press("Show what this does")
 	p.giveAdminToken()
 	p.sees("Leave it with no serials")
 
-	p.fill("Advance to", "400")
+	p.fill("Advance to", "300")
 	p.press("Show what this does")
 	p.sees("→ 400", "Advance to 400")
-	p.fill("Advance to", "5,000")
+	p.fill("Advance to", "4,900")
 	p.seesNo("Advance to 400")
 	p.press("Show what this does")
 	p.sees("→ 5,000", "→ 4,999", "Stopped → Running")
@@ -78,7 +140,7 @@ func TestALedgerShowsRangesByHolderWithTheGaps(t *testing.T) {
 	s.draw("ticket", `{}`)
 
 	p := s.open(ticketAddress)
-	p.sees("by 2 holders, and 1 gap of 70 serials")
+	p.sees("by 2 holders", "and 1 gap of 70 serials")
 	lanes := evaluate[[]string](p, "[...document.querySelectorAll('.lanes svg')].map((lane) => lane.ariaLabel)")
 	assert.Contains(t, lanes[0], ": 30 serials")
 	assert.Contains(t, lanes, "Never leased: 70 serials")

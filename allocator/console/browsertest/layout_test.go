@@ -68,6 +68,7 @@ var scenes = []scene{
 	{"file-rule", "#/rules/site", nil},
 	{"lookup", "#/lookup?number=tk-0300", nil},
 	{"no-match", "#/lookup?number=nonsense&draw=site", nil},
+	{"audit", "#/audit?rule=ticket", func(p *page) { p.sees("Gaps and repeats") }},
 	{"no-page", "#/nowhere", nil},
 }
 
@@ -115,7 +116,9 @@ func TestTheKeyboardAloneWillDo(t *testing.T) {
 	tabTo("Parcel")
 	p.keys(kb.Enter)
 	p.sees("RB00000001")
-	p.keys(kb.Tab + kb.Tab + "post" + kb.Enter)
+	p.keys(kb.Tab + kb.Tab + "post")
+	tabTo("Save rule")
+	p.keys(kb.Enter)
 	p.sees("Enter the admin token")
 	p.keys(adminToken + kb.Enter)
 	p.sees("Saved post.")

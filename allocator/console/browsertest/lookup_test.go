@@ -26,6 +26,59 @@ func TestLookUpReadsANumberAsPeopleTypeIt(t *testing.T) {
 	p.sees("No rule prints this number")
 }
 
+func TestLookUpCallsNothingFalseOnAGuessOfCase(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.draw("site", `{"vars": {"site": "SH"}}`)
+	p := s.open("#/lookup")
+	for _, typed := range []string{"wz sh 0001", "WZ-SH-0001.", "wz sh 0001."} {
+		p.lookUp(typed)
+		p.sees("Counter seqlease:n:WZ-SH-", "The counter has passed it")
+	}
+	p.lookUp("wz bj 0001")
+	p.sees("Not known")
+	assert.NotContains(t, p.text(), "Never leased")
+}
+
+func TestLookUpTellsItsRefusalsApart(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.putRule("parcel", `{"pattern": "RB{serial:8}{check:s10}GB"}`)
+	p := s.open("#/lookup")
+	p.lookUp("RB123456784GB")
+	p.sees("The check digit is wrong", "parcel")
+	p.lookUp("what is this")
+	p.sees("No rule prints this number")
+
+	p.lookUp("N-0001")
+	p.holds("Only this rule", "tenant")
+	p.lookUp("RB123456784GB")
+	p.sees("The rule tenant does not print this number", "The check digit is wrong")
+	p.lookUp("RB123456785GB")
+	p.sees("Rule parcel")
+}
+
+func TestLookUpReadsANumberWhileTheLedgerIsAway(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, fileRules).withPostgres().start()
+	s.draw("ticket", `{}`)
+	p := s.open("#/lookup?number=TK-0001")
+	p.sees("Range 1 to 10", "Holder")
+
+	s.postgres.Kill()
+	p.lookUp("SO20261225000124")
+	p.sees("Not known", "Rule order", "Date 2026-12-25", "Serial 124")
+	p.photograph("ledger-away")
+}
+
+func (p *page) lookUp(number string) {
+	p.t.Helper()
+	p.fill("Number", number)
+	evaluate[bool](p, "(leaveFor('#another'), true)")
+	p.keys(kb.Enter)
+	p.until("hasLeft() && settled()")
+}
+
 func TestLookUpGivesNoDateThatTheNumberDoesNotShow(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)

@@ -75,7 +75,11 @@ func (s *server) open(address string) *page {
 
 func (s *server) openAsAdmin(address string) *page {
 	s.t.Helper()
-	p := s.open(address)
+	return s.open(address).unlock()
+}
+
+func (p *page) unlock() *page {
+	p.t.Helper()
 	p.press("Unlock")
 	p.giveAdminToken()
 	p.sees("Sign out")
@@ -151,6 +155,12 @@ func (p *page) fill(label, text string) {
 	p.until("((field) => field && (field.focus(), field.select(), field === document.activeElement))(labelled(%s))", label)
 	_, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text})
 	require.NoError(p.t, err)
+}
+
+func (p *page) search(text string) {
+	p.t.Helper()
+	p.until("visible('search label').length > 0")
+	p.fill(evaluate[string](p, "words(visible('search label')[0])"), text)
 }
 
 func (p *page) holds(label, text string) {

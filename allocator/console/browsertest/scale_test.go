@@ -59,7 +59,7 @@ func TestAHundredThousandCountersAndTenThousandRules(t *testing.T) {
 	small()
 	p.press("Previous")
 	p.sees("seqlease:n:R0000-0-")
-	p.fill("Search by key", "R9999")
+	p.search("R9999")
 	p.sees("10 counters found")
 
 	p.press("Rules")
@@ -69,7 +69,7 @@ func TestAHundredThousandCountersAndTenThousandRules(t *testing.T) {
 	t.Log(evaluate[string](p, timings))
 	p.reload()
 	p.sees("r0049", "First")
-	p.fill("Search by id", "r777")
+	p.search("r777")
 	p.press("r7777")
 	p.fill("Pattern", "R7778-{var:site}-0{serial:3}")
 	p.sees("Clash", `"r7778"`)

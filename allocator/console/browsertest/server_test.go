@@ -13,10 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/internal/test/testproc"
 )
 
-const adminToken, drawToken = "the-admin-token-of-the-test", "the-draw-token-of-the-test"
+const adminToken, drawToken, readToken = "the-admin-token-of-the-test", "the-draw-token-of-the-test", "the-read-token-of-the-test"
 
 // fileRules lease ten serials at a time, so that counters stand where a test expects them.
 const fileRules = `
@@ -34,13 +35,14 @@ const patientLimits = "redis: {timeout: 1m}\nmax_wait: 1m\n"
 
 // A server is "seqlease serve" on a Redis of its own.
 type server struct {
-	t      *testing.T
-	url    string
-	redis  *redistest.Server
-	ledger *redistest.Server // nil without one
-	dir    string
-	env    []string
-	stop   func()
+	t        *testing.T
+	url      string
+	redis    *redistest.Server
+	ledger   *redistest.Server // nil without one
+	postgres *sqltest.Server   // nil without one
+	dir      string
+	env      []string
+	stop     func()
 }
 
 // newServer does not start the server. Each setting is a NAME=value for its environment.
@@ -50,6 +52,7 @@ func newServer(t *testing.T, config string, settings ...string) *server {
 	s := &server{t: t, redis: redistest.Start(t), dir: t.TempDir(), url: "http://127.0.0.1:" + redistest.FreePort(t)}
 	s.env = append([]string{"SEQLEASE_REDIS_URL=" + s.redis.URL(), "SEQLEASE_ADMIN_TOKEN=" + adminToken}, settings...)
 	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "seqlease.yaml"), []byte(patientLimits+config), 0o600))
+	s.run("init")
 	return s
 }
 
@@ -63,7 +66,16 @@ func (s *server) withLedger() *server {
 	s.t.Helper()
 	s.ledger = redistest.Start(s.t)
 	s.env = append(s.env, "SEQLEASE_LEDGER_URL="+s.ledger.URL())
-	s.run("ledger", "init")
+	s.run("init")
+	return s
+}
+
+// withPostgres gives the server a ledger on PostgreSQL.
+func (s *server) withPostgres() *server {
+	s.t.Helper()
+	s.postgres = sqltest.Start(s.t, sqltest.Postgres)
+	s.env = append(s.env, "SEQLEASE_LEDGER_URL="+s.postgres.URL())
+	s.run("init")
 	return s
 }
 

@@ -1,19 +1,21 @@
 // The routes that the console calls. docs/http.md describes them.
 
-import { request } from "./lib/request.js";
+import { Problem, request } from "./lib/request.js";
 
 const get = async (path, query, signal) => (await request("GET", path, { query, signal })).body;
 const post = async (path, body, options) => (await request("POST", path, { body, ...options })).body;
 
 export const access = async (options) => (await request("GET", "v1/access", { timeout: 8000, ...options })).body;
-export const stats = (signal) => get("v1/stats", {}, signal);
+export const stats = async (signal) => (await request("GET", "v1/stats", { signal, timeout: 5000 })).body;
 export const findings = async (signal) => (await get("v1/doctor", {}, signal)).findings;
 
 /** It waits long, since giving up would end the server's pass over the counters, and the next try would start it again. */
 export const overview = async (signal) => (await request("GET", "v1/overview", { signal, timeout: 300_000 })).body;
 
-/** Fails unless the server can read from Redis. /readyz would not do: it stays ready while there is stock. */
-export const reachRedis = () => get("v1/rules", { limit: 1 });
+/** Resolves to {stopped, summary, since}, and costs the same on any store. */
+export const stop = (signal) => get("v1/recovery", { brief: true }, signal);
+export const recovery = (signal) => get("v1/recovery", {}, signal);
+export const recover = (body) => post("v1/recovery", body, { timeout: 300_000 });
 
 export const counters = (query, signal) => get("v1/counters", query, signal);
 export const counter = (key, signal) => get("v1/counters/show", { key }, signal);
@@ -32,24 +34,38 @@ export async function entry(id, signal) {
   return first?.id === id ? first : null;
 }
 
-/** Replaces that revision of the rule, or with none creates it. Resolves to the edit's warnings. */
+/** Replaces that revision of the rule, or with none creates it. Resolves to {revision, warnings}. */
 export async function saveRule(id, rule, revision, editor) {
   const { headers } = await request("PUT", rulePath(id), { body: rule, headers: editHeaders(revision, editor) });
-  return headers.get("Seqlease-Warning")?.split(", ").map(decodeURIComponent) ?? [];
+  return { revision: headers.get("ETag")?.split('"')[1], warnings: headers.get("Seqlease-Warning")?.split(", ").map(decodeURIComponent) ?? [] };
 }
 
 export const deleteRule = (id, revision, editor) => request("DELETE", rulePath(id), { headers: editHeaders(revision, editor) });
 
-export function explain({ number, rule, vars }, signal) {
-  return get("v1/explain", { number, rule, var: Object.entries(vars).map((pair) => pair.join("=")) }, signal);
+export const explain = ({ number, rule, vars }, signal) => get("v1/explain", { number, rule, var: pairsOf(vars) }, signal);
+
+export const audit = (asked, signal) => askForAudit(asked, undefined, signal);
+
+/** Resolves to a Blob. */
+export const auditCSV = (asked) => askForAudit(asked, "csv");
+
+async function askForAudit({ rule, from, to, vars, file }, format, signal) {
+  const query = { from, to, var: pairsOf(vars), format };
+  return (await request(file ? "POST" : "GET", `${rulePath(rule)}/audit`, { query, file, signal, timeout: 300_000 })).body;
 }
 
-/** A second try with the same key gets the same number. */
-export async function draw(id, vars, key) {
-  return (await post(`${rulePath(id)}/next`, { vars }, { headers: { "Idempotency-Key": key } })).numbers[0];
+const pairsOf = (vars) => Object.entries(vars).map((pair) => pair.join("="));
+
+/** A second try with the same key, or for a gapless rule the same ref, gets the same number. */
+export async function draw({ rule, vars, key, ref }) {
+  return (await post(`${rulePath(rule)}/next`, { vars, ref }, { headers: key && { "Idempotency-Key": key } })).numbers[0];
 }
 
-const rulePath = (id) => `v1/rules/${encodeURIComponent(id)}`;
+// A browser or the server would read these ids as steps of the path.
+function rulePath(id) {
+  if (["", ".", "..", "/"].includes(id)) throw new Problem("invalid_request", "an id needs a letter or a digit, such as invoice");
+  return `v1/rules/${encodeURIComponent(id)}`;
+}
 
 const editHeaders = (revision, editor) => ({
   ...(revision ? { "If-Match": `"${revision}"` } : { "If-None-Match": "*" }),

@@ -1,13 +1,16 @@
-// Watches the server and its Redis, and says on every view when one is away.
+// Watches the server and its Redis, and says on every view when one is away or numbering has stopped.
 
 import * as api from "./api.js";
+import { to } from "./lib/address.js";
 import { fill, h } from "./lib/dom.js";
 import { every } from "./lib/timing.js";
 import { access, refreshAccess } from "./session.js";
+import { refreshRegions } from "./ui/region.js";
 
-const outages = {
-  server: ["The server is away.", "What you see may be out of date. The console keeps trying."],
-  redis: ["Redis is away.", "Services issue the numbers that they hold in memory, and may then fail. The console keeps trying."],
+const alarms = {
+  server: () => ["The server is away.", "What you see may be out of date. The console keeps trying."],
+  redis: () => ["Redis is away.", "Services issue the numbers that they hold in memory, and may then fail. The console keeps trying."],
+  stop: () => ["Numbering has stopped.", h("a", { href: to.overview() }, "See what happened, and recover")],
 };
 
 let shown = null;
@@ -18,23 +21,24 @@ export async function watchHealth() {
 }
 
 async function check() {
-  const outage = await findOutage();
-  if (outage === shown) return; // or a screen reader would say it again
-  shown = outage;
-  const [title, advice] = outages[outage] ?? [];
-  fill(document.getElementById("outage"), outage && h("p.outage-inner", h("strong", title), " ", advice));
+  const alarm = await findAlarm();
+  if (alarm === shown) return; // or a screen reader would say it again
+  shown = alarm;
+  const [title, advice] = alarms[alarm]?.() ?? [];
+  fill(document.getElementById("outage"), alarm && h("p.outage-inner", h("strong", title), " ", advice));
+  refreshRegions();
 }
 
-async function findOutage() {
+async function findAlarm() {
   try {
     await refreshAccess();
   } catch {
     return "server";
   }
   try {
-    if (access?.read) await api.reachRedis();
+    // /readyz would not do: it stays ready while there is stock.
+    return access.read && (await api.stop()).stopped ? "stop" : null;
   } catch (problem) {
     return { away: "server", unavailable: "redis" }[problem.code] ?? null;
   }
-  return null;
 }

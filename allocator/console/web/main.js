@@ -6,9 +6,13 @@ import { fill, h } from "./lib/dom.js";
 import { access, askForAdminToken, forgetToken, session, signInForm } from "./session.js";
 import { badge, heading } from "./ui/blocks.js";
 import { closeDialogs } from "./ui/dialog.js";
+import { dismissReceipts, resumeReceipts } from "./ui/receipts.js";
+import { watchRegions } from "./ui/region.js";
 import { empty, skeleton } from "./ui/states.js";
+import { auditView } from "./views/audit/audit.js";
 import { counterView } from "./views/counters/counter.js";
 import { countersView } from "./views/counters/list.js";
+import { sendDraw } from "./views/lookup/draw.js";
 import { lookupView } from "./views/lookup/lookup.js";
 import { overviewView } from "./views/overview/overview.js";
 import { rulesView } from "./views/rules/list.js";
@@ -22,11 +26,12 @@ const pages = new Map([
   ["rules", { section: "rules", view: rulesView, named: ruleView }],
   ["new-rule", { section: "rules", view: newRuleView }],
   ["lookup", { section: "lookup", view: lookupView }],
+  ["audit", { section: "audit", view: auditView }],
 ]);
 
 const main = document.getElementById("view");
 let visit = new AbortController();
-let couldRead = null;
+let shownFor = null;
 
 function show() {
   visit.abort();
@@ -52,15 +57,21 @@ const missingView = () => [
 
 function showSession() {
   fill(document.getElementById("session"),
-    access.read && (access.edit ? badge("info", "Admin") : badge("plain", "Read only")),
+    access.read && (access.edit ? badge("info", "Admin") : badge("plain", access.draw ? "Can draw" : "Read only")),
     access.read && access.edits_on && !access.edit && h("button.compact", { onclick: askForAdminToken }, "Unlock"),
-    ["draw", "admin"].includes(access.token) && h("button.compact", { onclick: forgetToken }, "Sign out"));
+    ["read", "draw", "admin"].includes(access.token) && h("button.compact", { onclick: signOut }, "Sign out"));
+}
+
+function signOut() {
+  dismissReceipts();
+  forgetToken();
 }
 
 session.addEventListener("change", () => {
   showSession();
-  if (access.read !== couldRead) show();
-  couldRead = access.read;
+  const rights = [access.read, access.draw].join();
+  if (rights !== shownFor) show();
+  shownFor = rights;
 });
 
 addEventListener("hashchange", () => {
@@ -72,4 +83,6 @@ addEventListener("hashchange", () => {
 document.getElementById("skip").addEventListener("click", () => main.focus());
 
 show();
+resumeReceipts(sendDraw);
+watchRegions();
 watchHealth();

@@ -21,7 +21,7 @@ export async function refreshAccess() {
 
 export function forgetToken() {
   savedToken.set(null);
-  setAccess({ ...access, token: "none", read: !access.token_required, edit: false });
+  setAccess({ ...access, token: "none", read: !access.token_required, draw: access.draw && !access.token_required, edit: false });
 }
 
 /** Runs a change, after asking for the admin token if the user has not given it. */
@@ -59,6 +59,8 @@ function whySignIn() {
     : "This server asks for a token. With the admin token you can also make changes.";
 }
 
+const tooLittle = { read: "that token can only read", draw: "that token can read and draw, but not make changes" };
+
 function tokenForm({ right, label, about, close }) {
   const input = h("input", { type: "password", required: true, autofocus: true, autocomplete: "current-password" });
   return form({
@@ -70,7 +72,7 @@ function tokenForm({ right, label, about, close }) {
       const granted = await api.access({ token });
       if (!granted[right]) {
         input.select();
-        throw new Problem("unauthorized", granted.token === "draw" ? "that token can read and draw, but not make changes" : "that token is wrong");
+        throw new Problem("unauthorized", tooLittle[granted.token] ?? "that token is wrong");
       }
       savedToken.set(token);
       setAccess(granted);

@@ -10,17 +10,18 @@ const mostHolders = 12;
 export const unheld = {
   closed: { label: "Closed", tone: "plain" },
   handed_back: { label: "Handed back", tone: "warn" },
+  dropped: { label: "Dropped", tone: "warn" },
   never_leased: { label: "Never leased", tone: "bad" },
 };
 
-/** Spans are {first, last, state, holder}, rising and with no holes. */
+/** Spans are {first, last, state, holder, open}, rising and with no holes. */
 export function rangesChart(spans) {
   const from = spans[0].first;
   const size = spans.at(-1).last - from + 1;
   const bar = (s) => {
     const width = Math.max((100 * (s.last - s.first + 1)) / size, 0.4); // one serial in a million still shows
     const x = Math.min((100 * (s.first - from)) / size, 100 - width);
-    return svg("rect", { x: `${x}%`, width: `${width}%`, height: "100%", rx: 2 }, svg("title", span(s.first, s.last)));
+    return svg("rect", { x: `${x}%`, width: `${width}%`, height: "100%", rx: 2, class: s.open && "open" }, svg("title", span(s.first, s.last)));
   };
   const lane = ({ name, tone, spans }) => [
     name,

@@ -12,8 +12,18 @@ export const to = {
   rules: (query) => address(["rules"], query),
   rule: (id) => address(["rules", id]),
   newRule: (query) => address(["new-rule"], query),
-  lookup: (query) => address(["lookup"], query),
+  lookup: (query, vars) => address(["lookup"], withVars(query, vars)),
+  audit: (query, vars) => address(["audit"], withVars(query, vars)),
 };
+
+// In an address, the value of a variable "tenant" stands as "var.tenant".
+const varPrefix = "var.";
+
+const withVars = (query, vars) => ({ ...query, ...Object.fromEntries(Object.entries(vars ?? {}).map(([name, value]) => [varPrefix + name, value])) });
+
+export function varsIn(query) {
+  return Object.fromEntries(Object.entries(query).filter(([key]) => key.startsWith(varPrefix)).map(([key, value]) => [key.slice(varPrefix.length), value]));
+}
 
 /** Reads the current address: "#/rules/order?a=b" has the page "rules" and the name "order". */
 export function here() {

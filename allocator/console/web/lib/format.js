@@ -29,6 +29,12 @@ export function fromNow(time) {
   return relative.format(Math.round(seconds / size), unit);
 }
 
+/** The age of a reading, by the browser's clock. */
+export function ago(time) {
+  const seconds = Math.round((Date.now() - time) / 1000);
+  return seconds > 5 && seconds < 60 ? `${seconds} seconds ago` : fromNow(Math.min(time, Date.now()));
+}
+
 /** The moment in the reader's zone, which it names. */
 export const moment = (time) => exact.format(new Date(time));
 
@@ -37,6 +43,9 @@ export const when = (time) => h("time", { datetime: time, title: moment(time) },
 
 /** The exact moment, and then how far off it is. */
 export const momentAndDistance = (time) => [moment(time), " ", h("span.muted.unbroken", `(${fromNow(time)})`)];
+
+/** The same on two lines, for a list of what has happened. A phone cannot point. */
+export const dated = (time) => [moment(time), h("span.under", fromNow(time))];
 
 /** Makes a sentence of a message from the server, which begins in lower case and has no full stop. */
 export function sentence(text) {

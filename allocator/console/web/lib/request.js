@@ -13,33 +13,35 @@ export class Problem extends Error {
 
   /** Whether the same request may well succeed in a moment. */
   get passing() {
-    return ["away", "unavailable", "busy"].includes(this.code);
+    return ["away", "unavailable", "busy", "idempotency_in_progress"].includes(this.code);
   }
 }
 
-/** Resolves to {body, headers}. The path is relative, so it follows the page under any mount. */
-export async function request(method, path, { query = {}, body, headers = {}, signal, token = savedToken.get(), timeout = 45_000 } = {}) {
+/** Resolves to {body, headers}. A body goes as JSON, and a file as it is. The path is relative, so it follows the page under any mount. */
+export async function request(method, path, { query = {}, body, file, headers = {}, signal, token = savedToken.get(), timeout = 45_000 } = {}) {
   const search = searchOf(query);
-  let response, text;
+  const sentType = file ? "text/plain" : body && "application/json";
+  let response, content;
   try {
     response = await fetch(search ? `${path}?${search}` : path, {
       method,
-      headers: { ...headers, ...(body && { "Content-Type": "application/json" }), ...(token && { Authorization: `Bearer ${asBytes(token)}` }) },
-      body: body && JSON.stringify(body),
+      headers: { ...headers, ...(sentType && { "Content-Type": sentType }), ...(token && { Authorization: `Bearer ${asBytes(token)}` }) },
+      body: file ?? JSON.stringify(body),
       cache: "no-store",
       signal: AbortSignal.any([AbortSignal.timeout(timeout), signal].filter(Boolean)),
     });
-    text = await response.text();
+    content = await response.blob();
   } catch (error) {
     throw new Problem("away", error.name === "TimeoutError" ? "the server took too long to answer" : "the server does not answer");
   }
   const type = response.headers.get("Content-Type") ?? "";
   if (type.startsWith("application/problem+json")) {
-    const { code, detail } = JSON.parse(text);
+    const { code, detail } = JSON.parse(await content.text());
     throw new Problem(code, detail);
   }
   if (response.status === 204) return { headers: response.headers };
-  if (response.ok && type.startsWith("application/json")) return { body: JSON.parse(text), headers: response.headers };
+  if (response.ok && type.startsWith("application/json")) return { body: JSON.parse(await content.text()), headers: response.headers };
+  if (response.ok && type.startsWith("text/csv")) return { body: content, headers: response.headers };
   throw new Problem("away", `something other than seqlease answered, with status ${response.status}`);
 }
 

@@ -1,6 +1,7 @@
 // Form controls with their labels.
 
 import { h, uniqueID } from "../lib/dom.js";
+import { Problem } from "../lib/request.js";
 
 export function field(label, control, hint) {
   control.id = uniqueID();
@@ -21,4 +22,21 @@ export function wholeNumber(text) {
   if (!/^(\d+|\d{1,3}([, _]\d{3})+)$/.test(plain)) return null;
   const value = Number(plain.replace(/\D/g, ""));
   return Number.isSafeInteger(value) ? value : null;
+}
+
+export function requireWhole(input) {
+  const value = wholeNumber(input.value);
+  if (value === null) throw new Problem("invalid_request", `enter a whole number, such as 5000, in “${input.labels[0].textContent}”`);
+  return value;
+}
+
+/** Resolves to the text of the chosen file, or to undefined. Unlike Blob.text, a FileReader heeds the mark of UTF-16. */
+export function readText(input) {
+  const [file] = input.files;
+  return file && new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result);
+    reader.onerror = () => reject(new Problem("invalid_request", "the file cannot be read; choose it again"));
+    reader.readAsText(file);
+  });
 }

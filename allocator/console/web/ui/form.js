@@ -9,13 +9,16 @@ import { notice } from "./blocks.js";
 export function form({ content, action, danger, cancel, submit }) {
   const outcome = h("div.slot", { role: "alert" });
   const button = h(danger ? "button.primary.danger" : "button.primary", action);
+  const leave = h("button", { type: "button", onclick: () => cancel() }, "Cancel");
   const onsubmit = oneAtATime(button, async () => {
     fill(outcome);
+    fill(leave, "Close"); // what has been sent cannot be called back
     await submit().catch((problem) => fill(outcome, refusal(problem)));
+    fill(leave, "Cancel");
   });
   const element = h("form.stack.tight", { onsubmit, oninput: () => fill(outcome) },
     content, outcome,
-    h("div.row.end", cancel && h("button", { type: "button", onclick: () => cancel() }, "Cancel"), button));
+    h("div.row.end", cancel && leave, button));
   return Object.assign(element, { button });
 }
 

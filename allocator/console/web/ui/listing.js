@@ -14,28 +14,28 @@ const limit = 50;
 
 /** fetchPage(query, signal) resolves to {rows, total, next}. none is what an empty store shows. */
 export function listing({ query, signal, address, noun, label, placeholder, fetchPage, columns, none }) {
-  let prefix = query.prefix ?? "";
+  let search = query.search ?? query.prefix ?? "";
   const pages = pager(query.after, async () => {
-    remember(address({ prefix, after: pages.after }));
+    remember(address({ search, after: pages.after }));
     await results.reload();
     if (element.getBoundingClientRect().top < 0) element.scrollIntoView();
   });
 
-  function search() {
-    prefix = input.value.trim();
+  function typed() {
+    search = input.value.trim();
     pages.restart();
   }
 
   function render({ rows, total, next }) {
-    const matches = prefix ? `${plural(total, noun)} found` : plural(total, noun);
-    announced.textContent = matches;
-    if (total === 0) return prefix ? empty(`No ${noun} starts with “${prefix}”`, "The search tells capitals from small letters. Try fewer characters.") : none;
+    const matches = search ? `${plural(total, noun)} found` : plural(total, noun);
+    if (announced.textContent !== matches) announced.textContent = matches;
+    if (total === 0) return search ? empty(`No ${noun} matches “${search}”`, "Try fewer characters.") : none;
     return [table(columns, rows), pages.render(rows.length < total ? `${count(rows.length)} of ${matches}` : matches, next)];
   }
 
-  const input = codeInput({ type: "search", value: prefix, placeholder, oninput: afterTyping(signal, search) });
+  const input = codeInput({ type: "search", value: search, placeholder, oninput: afterTyping(signal, typed) });
   const announced = h("p.unseen", { role: "status" });
-  const results = region({ signal, render, load: (ended) => fetchPage({ prefix, after: pages.after, limit }, ended) });
+  const results = region({ signal, render, load: (ended) => fetchPage({ search, after: pages.after, limit }, ended) });
   const element = h("section.card.stack", h("search", field(label, input), announced), results);
   return element;
 }

@@ -4,7 +4,7 @@ import * as api from "../../api.js";
 import { rangesChart, serialsIn, unheld } from "../../charts/ranges.js";
 import { remember, to } from "../../lib/address.js";
 import { h } from "../../lib/dom.js";
-import { count, plural, span, when } from "../../lib/format.js";
+import { count, dated, plural, span } from "../../lib/format.js";
 import { afterTyping } from "../../lib/timing.js";
 import { badge, fold, table } from "../../ui/blocks.js";
 import { codeInput, field, wholeNumber } from "../../ui/field.js";
@@ -16,10 +16,12 @@ const limit = 200;
 
 const columns = [
   { label: "Serials", cell: (s) => span(s.first, s.last) },
-  { label: "Holder", cell: (s) => (unheld[s.state] ? badge(unheld[s.state].tone, unheld[s.state].label) : h("code", s.holder)) },
+  { label: "Holder", cell: (s) => (unheld[s.state] ? badge(unheld[s.state].tone, unheld[s.state].label) : holderOf(s)) },
   { label: "Size", kind: "number", cell: (s) => count(s.last - s.first + 1) },
-  { label: "When", kind: "number", cell: (s) => s.time && when(s.time) },
+  { label: "When", kind: "number", cell: (s) => s.time && dated(s.time) },
 ];
+
+const holderOf = ({ holder, open }) => [h("code", holder), open && [" ", badge("warn", "Not known to be used")]];
 
 export function claimsRegion(key, query, signal) {
   const pages = pager(wholeNumber(query.after ?? ""), () => {
@@ -36,20 +38,25 @@ export function claimsRegion(key, query, signal) {
   function render({ spans, next, highest }) {
     jumper.hidden &&= !next && !pages.after;
     if (spans.length === 0) return [empty("No ranges on record", "The ledger holds no claim on these serials."), pages.after > 0 && pages.render("")];
-    return h("div.stack", rangesChart(spans), fold("Show as a table", table(columns, spans)), pages.render(summary(spans, next && highest), next));
+    return h("div.stack", rangesChart(spans), spans.some((s) => s.open) && openLegend(), fold("Show as a table", table(columns, spans)), pages.render(summary(spans, next && highest), next));
   }
 
   const from = codeInput({ inputmode: "numeric", placeholder: "1", oninput: afterTyping(signal, jump) });
   const jumper = h("div.fields", { hidden: true }, field("Start at serial", from));
-  const ranges = region({ signal, live: true, render, load: (ended) => api.claims({ key, after: pages.after, limit }, ended) });
-  return Object.assign(h("div.stack", jumper, ranges), { reload: ranges.reload });
+  const ranges = region({ signal, render, load: (ended) => api.claims({ key, after: pages.after, limit }, ended) });
+  return h("div.stack", jumper, ranges);
 }
 
+const openLegend = () => h("p.muted.small", "A pale range is not known to be used. Its holder still runs or was killed, so part of it may never be issued.");
+
 function summary(spans, highest) {
-  const { claimed = [], closed, handed_back: handedBack, never_leased: gaps } = Object.groupBy(spans, (s) => s.state);
+  const { claimed = [], closed, dropped, handed_back: handedBack, never_leased: gaps } = Object.groupBy(spans, (s) => s.state);
   const holders = new Set(claimed.map((s) => s.holder)).size;
   const serials = (some) => plural(serialsIn(some), "serial");
+  const open = claimed.filter((s) => s.open);
   const rest = [
+    open.length > 0 && `${serials(open)} not known to be used`,
+    dropped && `${serials(dropped)} dropped`,
     closed && `${serials(closed)} closed`,
     handedBack && `${serials(handedBack)} handed back`,
     gaps && `${plural(gaps.length, "gap")} of ${serials(gaps)}`,

@@ -5,7 +5,7 @@ import { to } from "../../lib/address.js";
 import { h } from "../../lib/dom.js";
 import { count, momentAndDistance } from "../../lib/format.js";
 import { access } from "../../session.js";
-import { card, facts, figures, heading, notice, ruleLink, toast } from "../../ui/blocks.js";
+import { card, facts, figures, heading, notice, ruleLink } from "../../ui/blocks.js";
 import { region } from "../../ui/region.js";
 import { empty } from "../../ui/states.js";
 import { askToAdvance } from "./advance.js";
@@ -14,22 +14,13 @@ import { eventsRegion } from "./events.js";
 import { stateBadge, stateOf, troubleWith, useMeter } from "./state.js";
 
 export function counterView({ name: key, query, signal }) {
-  const state = region({ signal, live: true, load: (ended) => api.counter(key, ended).catch(unlessUnknown), render: describe });
-  const claims = access.ledger && claimsRegion(key, query, signal);
-  const events = eventsRegion(key, signal);
-
-  async function advance() {
-    const done = await askToAdvance(key);
-    if (!done) return;
-    toast(`The counter now stands at ${count(done.after.value)}.`);
-    for (const part of [state, claims, events]) part.reload?.();
-  }
-
+  const read = (ended) => api.counter(key, ended).catch(unlessUnknown);
+  const advance = access.edits_on && h("button", { onclick: () => askToAdvance(key) }, "Advance…");
   return [
-    heading({ title: h("code", key), back: { href: to.counters(), label: "Counters" }, actions: h("button", { onclick: advance }, "Advance…") }),
-    h("section.card", { "aria-label": "State" }, state),
-    claims && card("Ranges by holder", "From the ledger", claims),
-    card("Events", "On this server, newest first", events),
+    heading({ title: h("code", key), back: { href: to.counters(), label: "Counters" }, actions: advance }),
+    h("section.card", { "aria-label": "State" }, region({ signal, load: read, render: describe })),
+    access.ledger && card("Ranges by holder", "From the ledger", claimsRegion(key, query, signal)),
+    card("Events", "On this server, newest first", eventsRegion(key, signal)),
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import * as api from "../../api.js";
 import { h } from "../../lib/dom.js";
-import { count, plural, span, when } from "../../lib/format.js";
+import { count, dated, plural, span } from "../../lib/format.js";
 import { badge, table } from "../../ui/blocks.js";
 import { region } from "../../ui/region.js";
 import { empty } from "../../ui/states.js";
@@ -30,10 +30,10 @@ const columns = [
   { label: "Event", kind: "brief", cell: (e) => badge(...(kinds[e.kind] ?? ["plain", e.kind])) },
   { label: "Serials", cell: (e) => e.last > 0 && span(e.first, e.last) },
   { label: "Detail", cell: detail },
-  { label: "When", kind: "number", cell: (e) => when(e.time) },
+  { label: "When", kind: "number", cell: (e) => dated(e.time) },
 ];
 
-export const eventsRegion = (key, signal) => region({ signal, live: true, load: (ended) => api.events({ key, limit }, ended), render });
+export const eventsRegion = (key, signal) => region({ signal, load: (ended) => api.events({ key, limit }, ended), render });
 
 function render(events) {
   if (events.length === 0) return empty("No events on this server", "A server remembers only its own recent leases. Other processes may be using the counter.");

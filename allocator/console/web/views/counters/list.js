@@ -23,8 +23,8 @@ export const countersView = ({ query, signal }) => [
     query, signal, columns,
     address: to.counters,
     noun: "counter",
-    label: "Search by key",
-    placeholder: "Its start, such as SO2026",
+    label: "Search by key or rule",
+    placeholder: "Any part of a key, such as a tenant's name",
     fetchPage: async (page, ended) => {
       const { counters, ...rest } = await api.counters(page, ended);
       return { rows: counters, ...rest };

@@ -15,7 +15,7 @@ const states = {
 };
 
 export function stateOf(counter) {
-  if (counter.ended && counter.state === "ok") return { label: "Ended", tone: "plain" };
+  if (counter.ended && ["ok", "full"].includes(counter.state)) return { label: "Ended", tone: "plain" };
   return states[counter.state] ?? { label: counter.state, tone: "warn" };
 }
 
@@ -28,11 +28,12 @@ export function troubleWith(counter) {
     case "running_out":
       return `${left} At its pace so far it is full ${fromNow(counter.runs_out_at)}, before its reset ${fromNow(counter.reset_at)}.`;
     case "full":
+      if (counter.ended) return `Its period ended ${fromNow(counter.reset_at)}, with no serial left. Only a draw dated in that period fails.`;
       return `No serial is left. Draws fail ${counter.reset_at ? `until it resets ${fromNow(counter.reset_at)}` : "until the rule allows more"}.`;
     case "in_doubt":
       return `Redis may have lost part of it: ${counter.detail}. Its next lease will deal with that.`;
     case "stopped":
-      return `Redis may have lost part of it: ${counter.detail}. It gives no lease until someone advances it.`;
+      return `Redis may have lost part of it: ${counter.detail}. It gives no lease until you recover from the overview, or advance it.`;
     default:
       return sentence(counter.detail);
   }

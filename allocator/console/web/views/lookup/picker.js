@@ -5,8 +5,8 @@ import { fill, h, uniqueID } from "../../lib/dom.js";
 import { afterTyping } from "../../lib/timing.js";
 import { codeInput, field } from "../../ui/field.js";
 
-/** needs(rule) names the variables to ask for. Returns {element, id(), vars(), choose(id)}. */
-export function rulePicker({ label, hint, required, id, vars = {}, needs, signal }) {
+/** needs(rule) names the variables to ask for, which with a valueHint are optional. Returns {element, id(), vars(), rule(), choose(id)}. */
+export function rulePicker({ label, hint, required, id, vars = {}, needs, valueHint, signal }) {
   const suggestions = h("datalist", { id: uniqueID() });
   const input = codeInput({ value: id, required, list: suggestions.id, oninput: afterTyping(signal, refresh) });
   const values = h("div.contents");
@@ -17,19 +17,19 @@ export function rulePicker({ label, hint, required, id, vars = {}, needs, signal
   async function refresh() {
     const prefix = input.value.trim();
     const page = await api.rules({ prefix, limit: 20 }, signal).catch(() => null);
-    if (!page || prefix !== input.value.trim()) return;
+    if (!page || prefix !== input.value.trim()) return null;
     fill(suggestions, page.rules.map((entry) => h("option", { value: entry.id }, entry.rule?.name)));
     const rule = page.rules.find((entry) => entry.id === prefix)?.rule;
     const needed = rule ? needs(rule) : [];
-    if (needed.join() === names.join() && values.hasChildNodes()) return;
+    if (needed.join() !== names.join() || !values.hasChildNodes()) fill(values, needed.map((name) => valueField(name, rule.vars?.[name]?.values)));
     names = needed;
-    fill(values, names.map((name) => valueField(name, rule.vars?.[name]?.values)));
+    return rule;
   }
 
   function valueField(name, allowed) {
     const list = allowed && h("datalist", { id: uniqueID() }, allowed.map((value) => h("option", { value })));
-    const control = codeInput({ value: given.get(name), required, list: list?.id, oninput: () => given.set(name, control.value.trim()) });
-    return [field(`Value of ${name}`, control), list];
+    const control = codeInput({ value: given.get(name), required: required && !valueHint, list: list?.id, oninput: () => given.set(name, control.value.trim()) });
+    return [field(`Value of ${name}`, control, valueHint), list];
   }
 
   refresh();
@@ -37,6 +37,7 @@ export function rulePicker({ label, hint, required, id, vars = {}, needs, signal
     element: h("div.fields", field(label, input, hint), suggestions, values),
     id: () => input.value.trim(),
     vars: () => Object.fromEntries(names.map((name) => [name, given.get(name)]).filter(([, value]) => value)),
+    rule: refresh,
     choose(chosen) {
       input.value = chosen;
       return refresh();

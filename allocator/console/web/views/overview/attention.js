@@ -2,7 +2,7 @@
 
 import { to } from "../../lib/address.js";
 import { h } from "../../lib/dom.js";
-import { aboutRule, count, plural, sentence, when } from "../../lib/format.js";
+import { aboutRule, count, dated, plural, sentence } from "../../lib/format.js";
 import { counterLink, fold, items, ruleLink } from "../../ui/blocks.js";
 import { empty } from "../../ui/states.js";
 import { describeLoss } from "../counters/events.js";
@@ -17,18 +17,18 @@ const verdicts = {
   ok: { tone: "good", label: "Passed" },
 };
 
-/** findings is the doctor's list, or the problem that kept it from making one, or null while it works. */
-export function attention(overview, findings) {
+/** The overview's findings is the doctor's list, or the problem that kept it from making one, or null while it works. */
+export function attention(overview) {
+  const { findings, stop } = overview;
   const repeatsABrokenRule = ({ detail }) => overview.broken_rules.some(({ error }) => detail.startsWith(error));
   const all = [
+    ...(stop ? [{ tone: "bad", label: "Stopped", title: "Numbering has stopped", text: sentence(stop.summary) }] : []),
     ...overview.attention.map(ofCounter),
     ...overview.broken_rules.map(ofBrokenRule),
     ...[...Map.groupBy(overview.losses, (loss) => loss.key).values()].map(ofLosses),
     ...(Array.isArray(findings) ? findings.filter((f) => f.verdict === "risk" && !repeatsABrokenRule(f)).map(ofFinding) : [ofNoFindings(findings)]),
   ].sort((a, b) => (b.tone === "bad") - (a.tone === "bad"));
-  // On a large store the server reuses a reading for a while.
-  const age = Date.now() - new Date(overview.read_at) > 60_000 && h("p.muted.small", "The counters were last read ", when(overview.read_at), ".");
-  if (all.length === 0) return [empty("Nothing needs attention", "No counter is stopped or about to run out, no rule is broken, and the set-up shows no risk."), age];
+  if (all.length === 0) return empty("Nothing needs attention", "No counter is stopped or about to run out, no rule is broken, and the set-up shows no risk.");
 
   const rest = all.slice(shownAtFirst);
   const unlisted = overview.attention_total - overview.attention.length;
@@ -36,8 +36,7 @@ export function attention(overview, findings) {
     items(all.slice(0, shownAtFirst)),
     rest.length > 0 && fold(`${count(rest.length + unlisted)} more: ${tally(rest)}`,
       items(rest),
-      unlisted > 0 && h("p.muted.small.after-list", `This list leaves out ${plural(unlisted, "more counter")}. `, h("a", { href: to.counters() }, "Search the counters"), ".")),
-    age);
+      unlisted > 0 && h("p.muted.small.after-list", `This list leaves out ${plural(unlisted, "more counter")}. `, h("a", { href: to.counters() }, "Search the counters"), ".")));
 }
 
 /** Every finding of the doctor, folded under a count of each verdict. */
@@ -59,7 +58,7 @@ const ofLosses = ([latest, ...earlier]) => ({
   label: "Loss",
   title: counterLink(latest.key),
   text: [describeLoss(latest.loss), earlier.length > 0 && `It happened ${plural(earlier.length, "more time")} in the last day.`],
-  aside: when(latest.time),
+  aside: dated(latest.time),
 });
 
 // The doctor's "ledger" check fails only when the ledger takes no claim, which is an outage and no mere risk.

@@ -7,32 +7,47 @@ import { card, heading } from "../../ui/blocks.js";
 import { region } from "../../ui/region.js";
 import { attention, checks } from "./attention.js";
 import { ratePanel } from "./rate.js";
+import { stopCard } from "./recover.js";
 import { usage } from "./usage.js";
 
 const waitForDoctor = 1500;
 
-// A large store takes seconds to read, so someone who comes back sees the last reading meanwhile.
-const last = { overview: null, findings: null };
-
 export function overviewView({ signal }) {
-  const overview = shared(async () => (last.overview = await api.overview(signal)));
-  const findings = shared(async () => (last.findings = await api.findings(signal)));
+  let lastFindings = null;
+  let hasStoppedCounter = false;
+  const overview = shared(async () => {
+    const latest = await api.overview(signal);
+    hasStoppedCounter = latest.attention.some(({ state }) => state === "stopped");
+    return latest;
+  });
+  const findings = shared(async () => (lastFindings = await api.findings(signal)));
 
   // A doctor that is slow or fails must not hide a stopped counter.
-  const both = () => Promise.all([
-    overview(),
-    Promise.race([findings().catch((problem) => problem), pause(waitForDoctor).then(() => last.findings)]),
-  ]);
+  async function both() {
+    const inTime = Promise.race([findings().catch((problem) => problem), pause(waitForDoctor).then(() => lastFindings)]);
+    return { ...(await overview()), findings: await inTime };
+  }
 
-  const live = (load, render, known) => region({ signal, live: true, load, render, known });
+  // A large store takes seconds to read, so someone who comes back sees the last reading meanwhile.
+  const kept = (keepAs, load, render) => region({ signal, keepAs, load, render });
+
+  // The diagnosis reads every counter, so it waits for a stop. If that cannot be known, the card below says why.
+  async function diagnose(ended) {
+    const brief = await api.stop(ended).catch(() => null);
+    return brief?.stopped || hasStoppedCounter ? api.recovery(ended) : {};
+  }
+
+  const stop = region({ signal, load: diagnose, render: stopCard });
+  stop.classList.add("optional");
   return [
     heading({ title: "Overview" }),
-    card("Needs attention", null, live(both, (pair) => attention(...pair), last.overview && [last.overview, last.findings])),
+    stop,
+    card("Needs attention", null, kept("attention", both, attention)),
     h("div.columns",
-      card("Use of capacity", "Each rule's fullest current counter", live(overview, usage, last.overview)),
+      card("Use of capacity", "Each rule's fullest current counter", kept("usage", overview, usage)),
       h("div.stack",
         card("This server", null, ratePanel(signal)),
-        card("Set-up", h("span", "From ", h("code", "seqlease doctor")), live(findings, checks, last.findings)))),
+        card("Set-up", h("span", "From ", h("code", "seqlease doctor")), kept("checks", findings, checks)))),
   ];
 }
 

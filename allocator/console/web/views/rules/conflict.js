@@ -26,6 +26,6 @@ export function conflictNotice({ id, base, latest, mine, rebase, discard }) {
   return notice("bad", "Not saved: someone changed this rule while you were editing",
     h("p", "What you typed is still here.", theyChanged.length > 0 && " They changed:"),
     changeList(before, theirs),
-    both.length > 0 && h("p", `You both changed ${both.join(", ")}. Combining keeps your value.`),
+    both.length > 0 && h("p", `You both changed ${both.join(", ")}. Combining keeps the entries of both in a list, and otherwise your value.`),
     h("div.row", button("Combine with my changes", () => rebase(merge(before, mine(), theirs))), button("Discard my changes", discard)));
 }

@@ -3,18 +3,20 @@
 import * as api from "../../api.js";
 import { fill, h } from "../../lib/dom.js";
 import { aboutRule } from "../../lib/format.js";
-import { perBrowser } from "../../lib/storage.js";
+import { perBrowser, perTab } from "../../lib/storage.js";
 import { access, asAdmin } from "../../session.js";
-import { card, notice } from "../../ui/blocks.js";
+import { card, notice, toast } from "../../ui/blocks.js";
 import { codeInput, field } from "../../ui/field.js";
 import { oneAtATime } from "../../ui/form.js";
 import { conflictNotice } from "./conflict.js";
 import { ruleForm } from "./form.js";
-import { previewCard, requireWholeNumbers } from "./preview.js";
+import { previewCard, requireComplete } from "./preview.js";
 import { changes } from "./spec.js";
 
 /** The name under which this user's edits go into the history. */
 export const editorName = perBrowser("editor");
+
+export const draftOf = (id) => perTab(`rule:${id}`);
 
 /**
  * Work is {id, rule, base}: what is typed, and the entry that it began from, or null for a new rule.
@@ -29,7 +31,7 @@ export function editor({ fresh, draft, signal, saved, discarded }) {
   const [basics, options] = [h("div.stack.tight"), h("div")];
   const outcome = h("div.slot", { role: "alert", tabindex: -1 });
   const preview = previewCard(() => work, signal);
-  const save = h("button.primary", { disabled: !access.edits_on }, "Save rule");
+  const save = h("button.primary", { type: "button", disabled: !access.edits_on }, "Save rule");
   const discardButton = h("button", { type: "button", hidden: !resumed, onclick: discard }, "Discard changes");
 
   function change(part) {
@@ -63,36 +65,47 @@ export function editor({ fresh, draft, signal, saved, discarded }) {
   }
 
   async function submit() {
-    const { id, rule, base } = work;
+    const sent = work;
     fill(outcome);
     try {
-      requireWholeNumbers(rule);
-      finish(id, await asAdmin(() => api.saveRule(id, rule, base?.revision, editorName.get())));
+      requireComplete(sent.rule);
+      finish(sent, await asAdmin(() => api.saveRule(sent.id, sent.rule, sent.base?.revision, editorName.get())));
     } catch (problem) {
-      if (problem.code === "precondition_failed") await compare(id, rule, base).catch(refuse);
+      if (problem.passing) change({ unanswered: sent.id });
+      if (problem.code === "precondition_failed") await compare(sent).catch(refuse);
       else refuse(problem);
     }
   }
 
-  function finish(id, warnings) {
+  // What was typed while the save was under way becomes a draft on top of it.
+  function finish({ id, rule }, { revision, warnings = [] }) {
+    const typed = draft.get() ?? work;
     draft.set(null);
-    if (!signal.aborted) saved(id, warnings);
+    if (changes(rule, typed.rule).length > 0) draftOf(id).set({ id, rule: typed.rule, base: { id, revision, rule } });
+    if (signal.aborted) toast(`Saved ${id}.`);
+    else saved(id, warnings);
   }
 
   function refuse(problem) {
     const title = problem.passing ? "It is not known whether the rule was saved. Saving again is safe." : "Not saved";
+    if (signal.aborted) toast(`${work.id}: ${title}`);
     tell(notice("bad", title, h("p", aboutRule(problem.message))));
   }
 
-  async function compare(id, rule, base) {
+  async function compare(sent) {
+    const { id, rule, base, unanswered } = sent;
     const latest = await api.entry(id);
-    // The other editor may be this one, in a save whose answer was lost.
-    if (latest?.rule && changes(latest.rule, rule).length === 0) return finish(id, latest.warnings ?? []);
+    // The other editor may be this one, in a save whose answer was lost. A new rule's twin is otherwise someone else's.
+    const isOwn = (base || unanswered === id) && latest?.rule && changes(latest.rule, rule).length === 0;
+    if (isOwn) return finish(sent, latest);
+    if (signal.aborted) toast(`${id}: Not saved`);
     tell(conflictNotice({ id, base: base ?? (fresh.base && {}), latest, mine: () => work.rule, rebase: (merged) => rebase(latest, merged), discard }));
   }
 
   showForm();
-  return h("form.editor", { onsubmit: oneAtATime(save, submit) },
+  // Only the button saves, and never Enter in a field.
+  save.addEventListener("click", oneAtATime(save, () => save.form.reportValidity() && submit()));
+  return h("form.editor", { onsubmit: (event) => event.preventDefault() },
     card("Format", resumed && "With the changes that you had not saved", basics),
     preview,
     card("Options", null, options),

@@ -5,7 +5,7 @@ import { fold } from "../../ui/blocks.js";
 import { codeInput, field, wholeNumber } from "../../ui/field.js";
 import { shown } from "./changes.js";
 import { groups } from "./settings.js";
-import { valueAt, variablesOf, withoutStrayLimits, withValue } from "./spec.js";
+import { lacksFiscalYear, valueAt, variablesOf, withLimitsRenamed, withoutStrayLimits, withValue } from "./spec.js";
 import { tokenPalette } from "./tokens.js";
 
 /**
@@ -18,7 +18,8 @@ export function ruleForm(spec, { readOnly, changed }) {
   let limited = null;
 
   function set(path, value) {
-    spec = withValue(spec, path, value);
+    spec = withLimitsRenamed(spec, withValue(spec, path, value));
+    if (lacksFiscalYear(spec)) folds[0].open = true; // the dates, where the month is chosen
     showLimits();
     showDigests();
     changed(withoutStrayLimits(spec));
@@ -53,6 +54,7 @@ export function ruleForm(spec, { readOnly, changed }) {
 
   const name = h("input", { type: "text", value: spec.name, autocomplete: "off", oninput: () => set("name", name.value) });
   const pattern = patternInput(spec.pattern, (text) => set("pattern", text));
+  const folds = groups.map(groupFold);
   showLimits();
   showDigests();
   return {
@@ -60,7 +62,7 @@ export function ruleForm(spec, { readOnly, changed }) {
       field("Name", name, !readOnly && "Optional. It is only shown to people."),
       field("Pattern", pattern, !readOnly && "Text is printed as it is. Parts in braces are filled in."),
       !readOnly && tokenPalette(pattern)),
-    options: h("fieldset.groups", { disabled: readOnly }, groups.map(groupFold)),
+    options: h("fieldset.groups", { disabled: readOnly }, folds),
   };
 }
 

@@ -2,7 +2,7 @@
 
 import * as api from "../../api.js";
 import { h } from "../../lib/dom.js";
-import { when } from "../../lib/format.js";
+import { dated } from "../../lib/format.js";
 import { badge } from "../../ui/blocks.js";
 import { region } from "../../ui/region.js";
 import { empty } from "../../ui/states.js";
@@ -28,5 +28,5 @@ function render(edits) {
     h("div.stack.tight",
       h("h3", edit.by ? h("bdi", edit.by) : "Written straight to Redis, or by an older version"),
       edit.rule && !["deleted", "forgotten"].includes(edit.action) && changeList(edit.action === "created" ? {} : edits[i + 1]?.rule ?? {}, edit.rule)),
-    h("span.muted.small", edit.time && when(edit.time)))));
+    h("span.muted.small", edit.time && dated(edit.time)))));
 }

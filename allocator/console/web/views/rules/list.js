@@ -30,8 +30,8 @@ export const rulesView = ({ query, signal }) => [
     query, signal, columns,
     address: to.rules,
     noun: "rule",
-    label: "Search by id",
-    placeholder: "Its start, such as inv",
+    label: "Search by id or name",
+    placeholder: "Any part of it, such as invoice",
     fetchPage: async (page, ended) => {
       const { rules, ...rest } = await api.rules(page, ended);
       return { rows: rules, ...rest };

@@ -1,7 +1,7 @@
 // A new rule: first a choice of recipes, then the editor.
 
 import * as api from "../../api.js";
-import { to } from "../../lib/address.js";
+import { reopen, to } from "../../lib/address.js";
 import { h } from "../../lib/dom.js";
 import { perTab } from "../../lib/storage.js";
 import { heading } from "../../ui/blocks.js";
@@ -13,13 +13,13 @@ const blank = { id: "blank", title: "Blank", about: "Write your own pattern from
 
 export function newRuleView({ query, signal }) {
   const recipes = async (ended) => [...(await api.recipes(ended)), blank];
-  const content = region({ signal, load: recipes, render });
+  const content = region({ signal, once: true, load: recipes, render });
 
   function render(all) {
     const recipe = all.find(({ id }) => id === query.recipe);
     if (!recipe) return h("ul.recipes", all.map(recipeCard));
     const fresh = { id: "", rule: recipe.spec, base: null };
-    return editor({ fresh, draft: perTab(`new:${recipe.id}`), signal, saved: openSaved, discarded: content.reload });
+    return editor({ fresh, draft: perTab(`new:${recipe.id}`), signal, saved: openSaved, discarded: () => reopen(to.newRule(query)) });
   }
 
   return [

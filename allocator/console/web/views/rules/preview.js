@@ -5,10 +5,10 @@ import { fill, h } from "../../lib/dom.js";
 import { aboutRule, count, momentAndDistance, sentence } from "../../lib/format.js";
 import { Problem } from "../../lib/request.js";
 import { afterTyping } from "../../lib/timing.js";
-import { card, counterLink, facts, notice } from "../../ui/blocks.js";
+import { card, counterLink, facts, notice, ruleLink } from "../../ui/blocks.js";
 import { codeInput, field } from "../../ui/field.js";
 import { region } from "../../ui/region.js";
-import { mistyped, variablesOf } from "./spec.js";
+import { lacksFiscalYear, mistyped, variablesOf } from "./spec.js";
 
 const mistakes = ["invalid_rule", "invalid_request", "invalid_variable", "invalid_time", "too_large"];
 
@@ -29,14 +29,20 @@ export function previewCard(current, signal) {
   }
 
   async function load(ended) {
-    const { id, rule } = current();
+    const { id, rule, base } = current();
     showTrialFields();
     if (!rule.pattern) return null;
     const vars = Object.fromEntries(names.map((name) => [name, variables.get(name).value.trim()]).filter(([, value]) => value));
     try {
-      requireWholeNumbers(rule);
-      const preview = await api.preview({ id: id || undefined, rule, vars, at: date.value || undefined }, ended);
-      return { ...preview, standing: preview.key && (await standingOf(preview.key, ended)) };
+      requireComplete(rule);
+      const previewAt = (at) => api.preview({ id: id || undefined, rule, vars, at }, ended);
+      const preview = await previewAt(date.value || undefined);
+      const [standing, newYear, taken] = await Promise.all([
+        preview.key && standingOf(preview.key, ended),
+        (showsYear(rule) || preview.reset === "year") && aroundNewYear(date.valueAsDate ?? new Date(), previewAt),
+        !base && id && api.entry(id, ended),
+      ]);
+      return { ...preview, standing, newYear, taken };
     } catch (problem) {
       if (mistakes.includes(problem.code)) return problem;
       throw problem;
@@ -54,14 +60,25 @@ export function previewCard(current, signal) {
   const changed = afterTyping(signal, result.reload);
   result.ariaLive = "polite";
   trial.addEventListener("input", changed);
-  // These fields are no part of the rule, so Enter in one must not save it.
-  trial.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
   return Object.assign(card("Preview", "Uses no number", h("div.stack", result, trial)), { changed });
 }
 
-export function requireWholeNumbers(rule) {
+export function requireComplete(rule) {
   const setting = mistyped(rule);
   if (setting) throw new Problem("invalid_rule", `“${setting.label}” must be a whole number`);
+  if (lacksFiscalYear(rule)) throw new Problem("invalid_rule", "choose a month in “Fiscal year starts in”, under “Dates and resets”");
+}
+
+const showsYear = ({ pattern }) => /\{(date:[^}]*y|fy|isoyear)/i.test(pattern);
+
+// A calendar year and a fiscal one look alike until New Year. The rows are an aid, so a date that the rule refuses has none.
+async function aroundNewYear(date, previewAt) {
+  const year = date.getUTCFullYear();
+  const [before, after] = await Promise.all([`${year}-12-31`, `${year + 1}-01-01`].map((at) => previewAt(at).catch(() => null)));
+  return before && after && [
+    [`On 31 Dec ${year}`, h("code", before.sample)],
+    [`On 1 Jan ${year + 1}`, [h("code", after.sample), " ", h("span.under", before.key === after.key ? "The serial goes on" : "The serial starts again")]],
+  ];
 }
 
 // The sample is always a period's first number, so only the counter tells whether an edit starts the series again.
@@ -71,17 +88,19 @@ function standingOf(key, signal) {
     (problem) => problem.code === "unknown_counter" && "nothing yet, so the series starts afresh");
 }
 
-function describe({ sample, key, standing, capacity, reset, next_reset: nextReset, warnings, clashes }, base) {
+function describe({ sample, key, standing, newYear, taken, capacity, reset, next_reset: nextReset, warnings, clashes }, base) {
   const period = reset === "never" ? "in all" : reset === "hour" ? "an hour" : `a ${reset}`;
   return h("div.stack.tight",
     h("p.specimen", h("bdi", sample)),
+    taken && notice("bad", "That id is taken", h("p", "Choose another, or open ", ruleLink(taken.id), ".")),
     // A rule from the file is not about to be saved, so what a save would meet is beside the point.
-    base?.source !== "file" && clashes.map((clash) => notice("bad", clash.rule ? "Clash: numbers could repeat" : "This cannot be saved now", h("p", aboutRule(clash.detail)))),
+    base?.source !== "file" && !taken && clashes.map((clash) => notice("bad", clash.rule ? "Clash: numbers could repeat" : "This cannot be saved now", h("p", aboutRule(clash.detail)))),
     warnings.map((warning) => notice("warn", "Warning", h("p", sentence(warning)))),
     key ? facts([
       ["Counter", base ? counterLink(key) : h("code", key)],
       ["Stands at", standing],
       ["Capacity", `${count(capacity)} ${period}`],
       ["Next reset", nextReset ? momentAndDistance(nextReset) : "never"],
+      ...(newYear || []),
     ]) : h("p.muted.small", "The pattern has no serial, so the rule can read codes but not issue them."));
 }

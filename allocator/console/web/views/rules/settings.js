@@ -27,6 +27,8 @@ export const groups = [
       { path: "max_length", label: "Greatest length", kind: "whole", hint: "Of the whole number, in characters." },
       { path: "overflow", label: "When the serial is full", kind: "choice", options: [["", "Stop (the default)"], ["error", "Stop"], ["widen", "Add a digit"]] },
       { path: "ordered", label: "Keep serials in order across servers", kind: "check", hint: "Slower: every number costs a trip to Redis." },
+      { path: "gapless", label: "Leave no gaps", kind: "check", hint: "For invoices. Each number is taken in its document's own transaction, so it needs a SQL ledger and a ref." },
+      { path: "dates_rise", label: "Refuse a date before the last one", kind: "check", hint: "Only for a rule that leaves no gaps." },
       { path: "scramble", label: "Scramble the serial", kind: "check", hint: "Hides how many you issue. The server needs a scramble secret." },
     ],
   },
@@ -40,7 +42,7 @@ export const groups = [
   {
     title: "Leasing and safety",
     settings: [
-      { path: "on_loss", label: "If Redis may have lost the counter", kind: "choice", options: [["", "As the config says"], ["skip", "Skip ahead"], ["refuse", "Stop until advanced"]] },
+      { path: "on_loss", label: "If Redis may have lost the counter", kind: "choice", options: [["", "As the config says"], ["skip", "Skip ahead"], ["refuse", "Stop until recovered"]] },
       { path: "loss_skip", label: "Serials to skip then", kind: "whole", hint: "If empty, as the config says." },
       { path: "lease.size", label: "Fixed lease size", kind: "whole", hint: "Serials that a process takes at a time. If empty, it follows demand." },
       { path: "lease.horizon", label: "A lease should last", hint: "Such as 30s." },

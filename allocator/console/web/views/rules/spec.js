@@ -26,6 +26,15 @@ export function withoutStrayLimits(spec) {
   return withValue(spec, "vars", Object.fromEntries(Object.entries(spec.vars ?? {}).filter(([name]) => names.includes(name))));
 }
 
+/** Gives the limits of a variable that has gone to one that has come since before, which is how a rename looks. */
+export function withLimitsRenamed(before, spec) {
+  const [had, has, limits] = [variablesOf(before), variablesOf(spec), Object.entries(spec.vars ?? {})];
+  const come = has.filter((name) => !had.includes(name) && !limits.some(([limited]) => limited === name));
+  return withValue(spec, "vars", Object.fromEntries(limits.map(([name, limit]) => [has.includes(name) ? name : come.shift() ?? name, limit])));
+}
+
+export const lacksFiscalYear = (spec) => /\{fy(end)?:/.test(spec.pattern) && !spec.year_start;
+
 /** Names a setting that should be a whole number and is not. */
 export const mistyped = (spec) => settings.find(({ kind, path }) => kind === "whole" && typeof valueAt(spec, path) === "string");
 
@@ -33,8 +42,27 @@ export const mistyped = (spec) => settings.find(({ kind, path }) => kind === "wh
 export function changes(before, after) {
   return settings
     .map((setting) => ({ ...setting, from: valueAt(before, setting.path), to: valueAt(after, setting.path) }))
-    .filter(({ from, to }) => JSON.stringify(from) !== JSON.stringify(to));
+    .filter(({ from, to }) => !same(from, to));
 }
 
-/** Applies to theirs what mine changed from base. */
-export const merge = (base, mine, theirs) => changes(base, mine).reduce((spec, { path, to }) => withValue(spec, path, to), theirs);
+/** Applies to theirs what mine changed from base. Of a list that both changed, both sides' additions and removals count. */
+export function merge(base, mine, theirs) {
+  if (same(base, mine)) return theirs;
+  if (same(base, theirs)) return mine;
+  const sample = mine ?? theirs;
+  if (Array.isArray(sample)) return mergeLists(base ?? [], mine ?? [], theirs ?? []);
+  if (typeof sample !== "object") return mine;
+  const merged = Object.keys({ ...theirs, ...mine }).map((name) => [name, merge(base?.[name], mine?.[name], theirs?.[name])]);
+  return Object.fromEntries(merged.filter(([, value]) => !isEmpty(value)));
+}
+
+function mergeLists(base, mine, theirs) {
+  const isRemoved = (entry) => base.includes(entry) && !(mine.includes(entry) && theirs.includes(entry));
+  return [...new Set([...theirs, ...mine])].filter((entry) => !isRemoved(entry));
+}
+
+// The server writes names in an order of its own.
+function same(a, b) {
+  if (typeof a !== "object" || typeof b !== "object") return a === b;
+  return Object.keys({ ...a, ...b }).every((name) => same(a[name], b[name]));
+}

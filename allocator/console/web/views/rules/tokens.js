@@ -5,11 +5,15 @@ import { fold } from "../../ui/blocks.js";
 
 const kinds = {
   Serial: {
-    "Six digits": "{serial:6}", "Letters and digits": "{serial:5:base32}",
+    "Four digits": "{serial:4}", "Five digits": "{serial:5}", "Six digits": "{serial:6}", "Letters and digits": "{serial:5:base32}",
   },
   Date: {
-    "Full date": "{date:yyyyMMdd}", Year: "{date:yyyy}", "Short year": "{date:yy}", Month: "{date:MM}", "Month's name": "{date:MMM}", Day: "{date:dd}",
-    Quarter: "{quarter}", Week: "{isoyear}W{isoweek}", "Fiscal year": "{fy:yy}-{fyend:yy}",
+    "Full date": "{date:yyyyMMdd}", "Calendar year": "{date:yyyy}", "Short calendar year": "{date:yy}", Month: "{date:MM}", "Month's name": "{date:MMM}", Day: "{date:dd}",
+    Quarter: "{quarter}", Week: "{isoyear}W{isoweek}",
+  },
+  "Fiscal year": {
+    "Like 2026-27": "{fy:yyyy}-{fyend:yy}", "Like 26-27": "{fy:yy}-{fyend:yy}",
+    "Its first year": "{fy:yyyy}", "Its first, short": "{fy:yy}", "Its last year": "{fyend:yyyy}", "Its last, short": "{fyend:yy}",
   },
   Other: {
     "A caller's value": "{var:branch}", "Random digits": "{random:3}",

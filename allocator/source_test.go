@@ -46,7 +46,7 @@ func (s *source) Refresh(context.Context) error {
 // put stores a rule, or deletes it if the spec is zero.
 func (s *source) put(t require.TestingT, spec rules.Spec) {
 	var rule *rules.Rule
-	if spec != (rules.Spec{}) {
+	if !spec.Equal(rules.Spec{}) {
 		var err error
 		rule, err = rules.Compile("r", spec, rules.Defaults{Zone: "UTC"})
 		require.NoError(t, err)

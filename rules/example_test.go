@@ -47,10 +47,10 @@ func ExampleRule_Read() {
 	// RF18539007547034 539007547034 seqlease:n:RF <nil>
 }
 
-func ExampleLimitVars() {
+func ExampleVarLimit() {
 	rule, err := rules.Compile("branch", rules.Spec{
 		Pattern: "BR-{var:branch}-{serial:4}",
-		Vars:    rules.LimitVars(map[string]rules.VarLimit{"branch": {Values: []string{"SH", "BJ"}}}),
+		Vars:    map[string]rules.VarLimit{"branch": {Values: []string{"SH", "BJ"}}},
 	}, rules.Defaults{})
 	if err != nil {
 		log.Fatal(err)

@@ -83,15 +83,11 @@ func FuzzSpecJSON(f *testing.F) {
 	f.Add(`{"pattern":"{fy:yy}Q{quarter}{var:a}{serial:3}","year_start":"04-06","start":5,"end":70,"scramble":true,"scope":["t"],"vars":{"a":{"form":"[A-Z]{2}|x+"}}}`)
 	f.Add(`{"pattern":"{var:a}-{var:b}{serial:2:base36}","length":9,"scope":"t, u","vars":{"t":{"values":["a:b"]}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		var input rules.SpecInput
-		if json.Unmarshal([]byte(text), &input) != nil {
+		var spec rules.Spec
+		if json.Unmarshal([]byte(text), &spec) != nil {
 			return
 		}
-		spec, err := input.Resolve()
-		var rule *rules.Rule
-		if err == nil {
-			rule, err = rules.Compile("r", spec, utc)
-		}
+		rule, err := rules.Compile("r", spec, utc)
 		if err != nil {
 			require.ErrorIs(t, err, rules.ErrInvalidRule)
 			return

@@ -3,6 +3,7 @@ package rules
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -38,7 +39,7 @@ func (e *OverlapError) Error() string {
 	case e.Rule.sharesCounters(e.Other) && e.Rule.spec.Retain != e.Other.spec.Retain:
 		fix = fmt.Sprintf("on one counter, the longer retain would restart periods that the shorter let expire, so use retain: %s", e.Other.spec.Retain)
 	case e.Rule.sharesCounters(e.Other):
-	case e.Rule.text.sameForms(e.Other.text.parts) && e.Rule.spec.Scope != e.Other.spec.Scope:
+	case e.Rule.text.sameForms(e.Other.text.parts) && !slices.Equal(e.Rule.spec.Scope, e.Other.spec.Scope):
 		fix = "keep the same scope, or " + fix
 	case e.Rule.text.sameForms(e.Other.text.parts):
 		fix = "keep the same reset, year_start and key, or " + fix
@@ -84,7 +85,7 @@ func (r *Rule) clashWith(ctx context.Context, other member) (example string, cla
 func (r *Rule) sharesCounters(other *Rule) bool {
 	reset := r.spec.Reset
 	fiscal := reset == Yearly || reset == Quarterly || reset != Never && r.text.showsCycle(Yearly, Quarterly)
-	return reset == other.spec.Reset && r.spec.Scope == other.spec.Scope && r.coding() == other.coding() &&
+	return reset == other.spec.Reset && slices.Equal(r.spec.Scope, other.spec.Scope) && r.coding() == other.coding() &&
 		r.text.sameForms(other.text.parts) && r.key.sameForms(other.key.parts) &&
 		(!fiscal || r.calendar.yearStart == other.calendar.yearStart)
 }
@@ -98,7 +99,9 @@ func (r *Rule) recodes(other *Rule) bool {
 // numberAlike reports whether the overlap check can tell two members apart only by their ids.
 func numberAlike(a, b member) bool {
 	x, y := &a.spec, &b.spec
-	return x.AllowOverlap == y.AllowOverlap && x.Start == y.Start && x.End == y.End && a.retired == b.retired && x.Retain == y.Retain && x.Vars == y.Vars &&
+	return x.AllowOverlap == y.AllowOverlap && x.Start == y.Start && x.End == y.End && a.retired == b.retired && x.Retain == y.Retain && sameLimits(a.Rule, b.Rule) &&
 		x.Length == y.Length && x.MaxLength == y.MaxLength && x.Overflow == y.Overflow &&
 		a.calendar.yearStart == b.calendar.yearStart && a.sharesCounters(b.Rule) && slices.Equal(a.Vars(), b.Vars())
 }
+
+func sameLimits(a, b *Rule) bool { return maps.EqualFunc(a.spec.Vars, b.spec.Vars, VarLimit.equal) }

@@ -38,13 +38,13 @@ func drawRule(t *rapid.T) *rules.Rule {
 			Reset:        oneOf[rules.Reset](t, "reset", "", "", "hour", "day", "week", "month", "quarter", "year", "never"),
 			Zone:         anyZone.Draw(t, "zone"),
 			DayStart:     oneOf(t, "day start", "", "02:30", "23:59:59"),
-			YearStart:    oneOf(t, "year start", 1, 4, 11),
+			YearStart:    oneOf[rules.FiscalStart](t, "year start", 1, 4, 11),
 			YearStartDay: oneOf(t, "its day", 0, 0, 6, 30),
 			Key:          oneOf(t, "key", "", "k"),
 			Overflow:     oneOf[rules.Overflow](t, "overflow", "", "", "widen"),
 			Scramble:     oneOf(t, "scramble", false, false, true),
 			End:          oneOf[int64](t, "end", 0, 0, 9),
-			Scope:        oneOf[rules.Names](t, "scope", "", "", "s", "s,t"),
+			Scope:        oneOf[rules.Names](t, "scope", nil, nil, rules.Names{"s"}, rules.Names{"s", "t"}),
 		}, utc)
 		if err == nil {
 			return rule
@@ -90,7 +90,7 @@ func TestParsingUndoesPrinting(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, serial, reading.Serial)
 		require.Equal(t, s.Counter(), reading.Counter)
-		for _, v := range vars[:len(vars)-len(rule.Spec().Scope.List())] {
+		for _, v := range vars[:len(vars)-len(rule.Spec().Scope)] {
 			require.Equal(t, v.Value, reading.Vars[v.Name])
 		}
 		// The first moment with a clock reading may be one that daylight saving skipped.
@@ -119,7 +119,7 @@ func TestNoRulePrintsANumberTwice(t *testing.T) {
 			}
 			vars := drawVars(t, hosts[spec.Zone])
 			s, serial := drawNumber(t, hosts[spec.Zone], vars)
-			counter, scope := s.Counter(), fmt.Sprint(vars[len(vars)-len(spec.Scope.List()):])
+			counter, scope := s.Counter(), fmt.Sprint(vars[len(vars)-len(spec.Scope):])
 			text, source := s.Number(serial).String()+scope, fmt.Sprint(counter.Key, " ", counter.ExpireAt, " ", serial)
 			if first, seen := sources[text]; seen {
 				require.Equal(t, first, source, "%s prints %s twice", spec.Pattern, text)

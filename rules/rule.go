@@ -46,6 +46,7 @@ func Compile(id string, spec Spec, defaults Defaults) (*Rule, error) {
 // One that scrambles needs no secret to stand in a [Set], but without it
 // [Rule.Stamp] and [Rule.Read] fail with [ErrNoSecret].
 func CompileRecorded(id string, spec Spec, defaults Defaults) (*Rule, error) {
+	spec = spec.canonical()
 	r := &Rule{id: id, written: spec, spec: spec, serial: noSerial}
 	if err := r.compile(defaults); err != nil {
 		return nil, fmt.Errorf("%w %.128q: %w", ErrInvalidRule, id, err)
@@ -57,9 +58,10 @@ func CompileRecorded(id string, spec Spec, defaults Defaults) (*Rule, error) {
 func (r *Rule) ID() string { return r.id }
 
 // Spec returns the rule as it was written, with its keywords in their usual spelling.
-func (r *Rule) Spec() Spec { return r.written }
+func (r *Rule) Spec() Spec { return r.written.canonical() }
 
 // Effective returns the rule with every default that applies filled in.
+// Its Scope and Vars are the rule's own, and must not be changed.
 func (r *Rule) Effective() Spec { return r.spec }
 
 // Vars returns the names of the rule's variables: the pattern's in order, then the scope's.
@@ -121,6 +123,8 @@ func (r *Rule) compileCalendar() (err error) {
 		return errors.New("year_start: a fiscal token needs it; give the fiscal year's first month, such as 4")
 	case s.YearStart == 0 && s.YearStartDay != 0:
 		return errors.New(`year_start: it has a day but no month; give both, as "04-06"`)
+	case s.YearStart.hasDay():
+		return errors.New("year_start: it and year_start_day give different days; remove one")
 	case s.YearStart < 0 || s.YearStart > 12:
 		return fmt.Errorf("year_start: %d is not a month; use 1 to 12", s.YearStart)
 	}
@@ -157,7 +161,7 @@ func (r *Rule) compileRange() error {
 	s := &r.spec
 	s.Start = cmp.Or(s.Start, 1)
 	if r.serial == noSerial {
-		if s.End != 0 || s.Scramble || s.Scope != "" {
+		if s.End != 0 || s.Scramble || s.Scope != nil {
 			return errors.New("pattern: end, scramble and scope need a serial; add {serial:N} or remove them")
 		}
 		return nil

@@ -99,7 +99,7 @@ func TestScrambleHidesOrder(t *testing.T) {
 }
 
 func TestEachCounterAndSecretHasItsOwnScramble(t *testing.T) {
-	spec := rules.Spec{Pattern: "{date:yy}{serial:9}", Scramble: true, Scope: "tenant"}
+	spec := rules.Spec{Pattern: "{date:yy}{serial:9}", Scramble: true, Scope: []string{"tenant"}}
 	other, err := rules.Compile("r", spec, rules.Defaults{Zone: "UTC", ScrambleSecret: rules.NewSecret("fedcba9876543210")})
 	require.NoError(t, err)
 	a, b := rules.Var{Name: "tenant", Value: "a"}, rules.Var{Name: "tenant", Value: "b"}
@@ -128,7 +128,7 @@ func TestFingerprintFollowsHowSerialsArePrinted(t *testing.T) {
 		assert.False(t, seen[fingerprint], "%+v", spec)
 		seen[fingerprint] = true
 	}
-	assert.Empty(t, compile(t, rules.Spec{Pattern: "{serial:4}{check:gs1}", End: 5, Scope: "a"}).Fingerprint())
+	assert.Empty(t, compile(t, rules.Spec{Pattern: "{serial:4}{check:gs1}", End: 5, Scope: []string{"a"}}).Fingerprint())
 	assert.Equal(t, "base32", compile(t, rules.Spec{Pattern: "X{serial:7:BASE32}", Start: 9}).Fingerprint())
 }
 

@@ -89,7 +89,7 @@ func (s *Set) counting(o outline) []entry {
 }
 
 func countAlike(a, b member) bool {
-	return a.retired == b.retired && a.serial != noSerial && b.serial != noSerial && a.spec.Vars == b.spec.Vars && a.meansToShare(b.Rule)
+	return a.retired == b.retired && a.serial != noSerial && b.serial != noSerial && sameLimits(a.Rule, b.Rule) && a.meansToShare(b.Rule)
 }
 
 func (s *Set) versionsOf(id string) []member {

@@ -1,5 +1,10 @@
 package rules
 
+import (
+	"reflect"
+	"slices"
+)
+
 // Spec is a rule as a person writes it. Only Pattern is required.
 type Spec struct {
 	// Pattern is the layout, such as "SO{date:yyyyMMdd}{serial:6}". At most 256 bytes.
@@ -13,9 +18,9 @@ type Spec struct {
 	Zone string `json:"zone,omitempty" yaml:"zone,omitempty"`
 	// DayStart is when the business day begins, as "04:00" or "04:00:30". Zero means midnight.
 	DayStart string `json:"day_start,omitempty" yaml:"day_start,omitempty"`
-	// YearStart is the first month of the fiscal year, 1 to 12. Fiscal tokens need it.
-	YearStart int `json:"year_start,omitempty" yaml:"year_start,omitempty"`
-	// YearStartDay is the day of that month on which the fiscal year starts. Zero means 1.
+	// YearStart is when the fiscal year starts. Fiscal tokens need it.
+	YearStart FiscalStart `json:"year_start,omitempty" yaml:"year_start,omitempty"`
+	// YearStartDay is the day, if YearStart gives only the month, which is how a rule is stored. Zero means 1.
 	YearStartDay int `json:"year_start_day,omitempty" yaml:"year_start_day,omitempty"`
 	// Start is the first serial of each period. Zero means 1.
 	Start int64 `json:"start,omitempty" yaml:"start,omitempty"`
@@ -27,8 +32,8 @@ type Spec struct {
 	// Scope names variables that choose the counter and are not printed.
 	// Numbers are then unique only within one scope.
 	Scope Names `json:"scope,omitempty" yaml:"scope,omitempty,flow"`
-	// Vars limits the values of variables. Zero allows any.
-	Vars VarLimits `json:"vars,omitzero" yaml:"vars,omitempty"`
+	// Vars limits the values of variables, by name. Zero allows any.
+	Vars map[string]VarLimit `json:"vars,omitempty" yaml:"vars,omitempty"`
 	// Key names the Redis key outright, with no prefix. A colon and the period
 	// follow it unless Reset is [Never]. Zero means that the text names the key.
 	Key string `json:"key,omitempty" yaml:"key,omitempty"`
@@ -55,6 +60,39 @@ type Spec struct {
 	OnLoss LossPolicy `json:"on_loss,omitempty" yaml:"on_loss,omitempty"`
 	// LossSkip is how many serials [LossSkip] jumps. Zero means [Defaults.LossSkip].
 	LossSkip int64 `json:"loss_skip,omitempty" yaml:"loss_skip,omitempty"`
+}
+
+// Equal reports whether two specs say the same.
+func (s Spec) Equal(other Spec) bool { return reflect.DeepEqual(s.canonical(), other.canonical()) }
+
+// canonical returns s in the form that is stored. It shares no memory with s.
+func (s Spec) canonical() Spec {
+	day := int(s.YearStart % 100)
+	if s.YearStart.hasDay() && (s.YearStartDay == 0 || s.YearStartDay == day) {
+		s.YearStart, s.YearStartDay = s.YearStart/100, day
+	}
+	limits := s.Vars
+	s.Scope, s.Vars = append(Names(nil), s.Scope...), nil
+	if len(limits) > 0 {
+		s.Vars = make(map[string]VarLimit, len(limits))
+	}
+	for name, limit := range limits {
+		s.Vars[name] = VarLimit{Values: append([]string(nil), limit.Values...), Form: limit.Form}
+	}
+	return s
+}
+
+// VarLimit narrows what a variable may hold. Give Values or Form.
+type VarLimit struct {
+	// Values lists every value allowed.
+	Values []string `json:"values,omitempty" yaml:"values,omitempty,flow"`
+	// Form is a regular expression, in the syntax of package regexp, that the
+	// whole value must match. At most 256 bytes.
+	Form string `json:"form,omitempty" yaml:"form,omitempty"`
+}
+
+func (v VarLimit) equal(other VarLimit) bool {
+	return v.Form == other.Form && slices.Equal(v.Values, other.Values)
 }
 
 // Defaults are the settings that rules share. The zero value is ready to use.

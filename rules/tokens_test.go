@@ -146,9 +146,9 @@ func TestNewFieldsAreChecked(t *testing.T) {
 		"a number needs at least 11":             {Pattern: "{date:yy-M-}" + plain, MaxLength: 10},
 		"it cannot be shared":                    {Pattern: "{var:a}-{serial:1}", Overflow: rules.OverflowWiden, MaxLength: 20},
 		"at most 12 fields can vary":             {Pattern: strings.Repeat("{date:M-}", 13)},
-		`scope: "a" is in the pattern`:           {Pattern: "{var:a}" + plain, Scope: "a"},
-		`scope: "a b" is not a name`:             {Pattern: plain, Scope: "a b"},
-		"scope: a rule has at most 8":            {Pattern: plain, Scope: "a,b,c,d,e,f,g,h,i"},
+		`scope: "a" is in the pattern`:           {Pattern: "{var:a}" + plain, Scope: []string{"a"}},
+		`scope: "a b" is not a name`:             {Pattern: plain, Scope: []string{"a b"}},
+		"scope: a rule has at most 8":            {Pattern: plain, Scope: []string{"a", "b", "c", "d", "e", "f", "g", "h", "i"}},
 	} {
 		_, err := rules.Compile("r", spec, utc)
 		assert.ErrorIs(t, err, rules.ErrInvalidRule, want)
@@ -159,15 +159,26 @@ func TestNewFieldsAreChecked(t *testing.T) {
 }
 
 func TestSpecInJSON(t *testing.T) {
-	var input rules.SpecInput
-	require.NoError(t, json.Unmarshal([]byte(`{"pattern":"P","year_start":"04-06","scope":["a","b"],"vars":{"a":{"values":["x"]}}}`), &input))
-	spec, err := input.Resolve()
-	require.NoError(t, err)
-	assert.Equal(t, rules.Spec{Pattern: "P", YearStart: 4, YearStartDay: 6, Scope: "a,b", Vars: limit("a", rules.VarLimit{Values: []string{"x"}})}, spec)
+	const stored = `{"pattern":"{serial:1}","year_start":4,"year_start_day":6,"scope":["a","b"],"vars":{"a":{"values":["x"]}}}`
+	for _, text := range []string{stored, `{"pattern":"{serial:1}","year_start":"04-06","scope":"a, b","vars":{"a":{"values":["x"]}}}`} {
+		var spec rules.Spec
+		require.NoError(t, json.Unmarshal([]byte(text), &spec))
+		rule := compile(t, spec)
+		assert.True(t, spec.Equal(rule.Spec()))
+
+		spec.Vars["a"].Values[0], rule.Spec().Scope[0] = "changed", "changed"
+		assert.False(t, spec.Equal(rule.Spec()))
+		again, err := json.Marshal(rule.Spec())
+		require.NoError(t, err)
+		assert.Equal(t, stored, string(again))
+	}
 	plain, err := json.Marshal(rules.Spec{Pattern: "P"})
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"pattern":"P"}`, string(plain), "a release refuses any field that it does not know")
-	assert.Error(t, json.Unmarshal([]byte(`{"vars":{"a":{"valeus":["x"]}}}`), &input))
+
+	_, err = rules.Compile("r", rules.Spec{Pattern: "P", YearStart: 406, YearStartDay: 7}, utc)
+	assert.ErrorContains(t, err, "give different days")
+	assert.ErrorContains(t, json.Unmarshal([]byte(`{"year_start":406}`), &rules.Spec{}), "is not a month")
 }
 
 func TestNumberInSQLAndLogs(t *testing.T) {

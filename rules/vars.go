@@ -140,7 +140,7 @@ func (r *Rule) compileVars() error {
 	if err := r.compileScope(); err != nil {
 		return fmt.Errorf("scope: %w", err)
 	}
-	limits := r.spec.Vars.Map()
+	limits := r.spec.Vars
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		p := r.variable(name)
 		if p == nil {
@@ -170,7 +170,7 @@ func (ps parts) markSeparators() {
 }
 
 func (r *Rule) compileScope() error {
-	names := r.spec.Scope.List()
+	names := r.spec.Scope
 	if len(r.vars)+len(names) > maxVars {
 		return fmt.Errorf("a rule has at most %d variables; join some", maxVars)
 	}
@@ -183,8 +183,6 @@ func (r *Rule) compileScope() error {
 		}
 		r.vars = append(r.vars, part{form: form{kind: variable}, name: name, least: 1, most: maxVarWidth, limit: &valueRule{}})
 	}
-	r.spec.Scope = Names(strings.Join(names, ","))
-	r.written.Scope = r.spec.Scope
 	return nil
 }
 

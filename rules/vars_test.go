@@ -10,8 +10,8 @@ import (
 	"github.com/seqlease/seqlease/rules"
 )
 
-func limit(name string, l rules.VarLimit) rules.VarLimits {
-	return rules.LimitVars(map[string]rules.VarLimit{name: l})
+func limit(name string, l rules.VarLimit) map[string]rules.VarLimit {
+	return map[string]rules.VarLimit{name: l}
 }
 
 // bind gives the rule's variables values, in order.
@@ -24,7 +24,7 @@ func bind(rule *rules.Rule, values ...string) (*rules.Stamp, error) {
 }
 
 func TestNoTwoScopesShareAKey(t *testing.T) {
-	rule := compile(t, rules.Spec{Pattern: "INV-{serial:4}", Scope: "tenant, site"})
+	rule := compile(t, rules.Spec{Pattern: "INV-{serial:4}", Scope: []string{"tenant", "site"}})
 	assert.Equal(t, []string{"tenant", "site"}, rule.Vars())
 	for key, values := range map[string][]string{
 		"seqlease:n:INV-:a:b":       {"a", "b"},
@@ -65,9 +65,9 @@ func TestSeparatorIsBarredOnlyBetweenTwoVariables(t *testing.T) {
 }
 
 func TestVariableLimits(t *testing.T) {
-	rule := compile(t, rules.Spec{Pattern: "{var:site}-{serial:3}", Scope: "tenant", Vars: rules.LimitVars(map[string]rules.VarLimit{
+	rule := compile(t, rules.Spec{Pattern: "{var:site}-{serial:3}", Scope: []string{"tenant"}, Vars: map[string]rules.VarLimit{
 		"site": {Values: []string{"SH", "BJ"}}, "tenant": {Form: "[a-z]{2}|[0-9]"},
-	})})
+	}})
 	assert.Equal(t, []rules.Var{{Name: "site", Value: "SH"}, {Name: "tenant", Value: "aa"}}, rule.ExampleVars())
 	_, err := bind(rule, "BJ", "ab")
 	assert.NoError(t, err)
@@ -82,7 +82,7 @@ func TestVariableLimits(t *testing.T) {
 	_, err = rule.Parse("GZ-001")
 	assert.ErrorIs(t, err, rules.ErrInvalidNumber)
 
-	for want, limits := range map[string]rules.VarLimits{
+	for want, limits := range map[string]map[string]rules.VarLimit{
 		`"sight" is not in the pattern`:     limit("sight", rules.VarLimit{Form: "a"}),
 		"give either values":                limit("site", rules.VarLimit{}),
 		`"ABC": its value has 3 characters`: limit("site", rules.VarLimit{Values: []string{"ABC"}}),

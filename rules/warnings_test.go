@@ -44,7 +44,7 @@ func TestSharedKeysAreWarnedOf(t *testing.T) {
 		{rules.Spec{Pattern: "WZ-{var:site}-{serial:4}"}, rules.Spec{Pattern: "WZ-HQ-{serial:6}"}, "seqlease:n:WZ-HQ-"},
 		{rules.Spec{Pattern: "WZ-{var:site}-{serial:4}", Vars: limit("site", rules.VarLimit{Values: []string{"SH"}})}, rules.Spec{Pattern: "WZ-HQ-{serial:6}"}, ""},
 		{rules.Spec{Pattern: "A{serial:4}", End: 4999}, rules.Spec{Pattern: "A{serial:4}", Start: 5000}, "seqlease:n:A"},
-		{rules.Spec{Pattern: "A{serial:4}", Key: "k", Scope: "t"}, rules.Spec{Pattern: "B{date:yyyy}{serial:4}", Key: "k"}, "k:2030"},
+		{rules.Spec{Pattern: "A{serial:4}", Key: "k", Scope: []string{"t"}}, rules.Spec{Pattern: "B{date:yyyy}{serial:4}", Key: "k"}, "k:2030"},
 		{rules.Spec{Pattern: "A{serial:4}", Key: "k"}, rules.Spec{Pattern: "B{serial:4}", Key: "k"}, ""},
 		{rules.Spec{Pattern: "A{serial:4}"}, rules.Spec{Pattern: "A{serial:4}", Name: "twin"}, ""},
 	} {

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/seqlease/seqlease/rules"
 )
 
 // A decoder fills a Config from parsed YAML or JSON. The library's own decoding cannot
@@ -150,8 +148,6 @@ func (d *decoder) decodeMapping(n *yaml.Node, into reflect.Value, path string, m
 				err = fault(key, path, errors.New("a merged mapping cannot merge another; write its fields out"))
 			case merges:
 				err = d.decodeMapping(value, into, path, true)
-			case key.Value == "year_start" && into.Type() == reflect.TypeFor[rules.Spec]():
-				err = d.decodeYearStart(n, value, into.Addr().Interface().(*rules.Spec), pathTo(path, key.Value))
 			default:
 				err = d.decodeField(n, key, value, into, path)
 			}
@@ -160,30 +156,6 @@ func (d *decoder) decodeMapping(n *yaml.Node, into reflect.Value, path string, m
 			}
 		}
 	}
-	return nil
-}
-
-// decodeYearStart reads a month, or a month and day, into two fields of the rule that mapping holds.
-func (d *decoder) decodeYearStart(mapping, n *yaml.Node, spec *rules.Spec, path string) error {
-	var text string
-	if err := d.decode(n, reflect.ValueOf(&text).Elem(), path); err != nil {
-		return err
-	}
-	month, day, err := rules.ParseYearStart(text)
-	if err != nil && !isNull(n) {
-		return fault(n, path, err)
-	}
-	spec.YearStart = month
-	for pair := range slices.Chunk(mapping.Content, 2) {
-		if pair[0].Value != "year_start_day" {
-			continue
-		}
-		if day != 0 {
-			return fault(n, path, errors.New("year_start_day gives the day too; remove one"))
-		}
-		return nil
-	}
-	spec.YearStartDay = day
 	return nil
 }
 

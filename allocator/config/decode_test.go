@@ -68,8 +68,8 @@ func TestErrorsQuoteNamesThatCouldSteerATerminal(t *testing.T) {
 
 func TestScopeLimitsAndFiscalDayInEveryForm(t *testing.T) {
 	want := map[string]rules.Spec{"r": {
-		Pattern: "P", YearStart: 4, YearStartDay: 6, End: 900, Scramble: true, Scope: "tenant", Reset: rules.Quarterly,
-		Vars: rules.LimitVars(map[string]rules.VarLimit{"site": {Values: []string{"01", "NO"}}, "tenant": {Form: `\d{2,8}`}}),
+		Pattern: "P", YearStart: 4, YearStartDay: 6, End: 900, Scramble: true, Scope: []string{"tenant"}, Reset: rules.Quarterly,
+		Vars: map[string]rules.VarLimit{"site": {Values: []string{"01", "NO"}}, "tenant": {Form: `\d{2,8}`}},
 	}}
 	var exported bytes.Buffer
 	require.NoError(t, config.WriteRules(&exported, want))
@@ -83,7 +83,7 @@ func TestScopeLimitsAndFiscalDayInEveryForm(t *testing.T) {
 	} {
 		got, err := config.LoadRules(write(t, text))
 		require.NoError(t, err, text)
-		assert.Equal(t, want, got, text)
+		assert.True(t, want["r"].Equal(got["r"]), text)
 	}
 
 	got, err := config.LoadRules(write(t, "rules: {a: &a {year_start: 04-06}, b: {<<: *a, year_start: 7}}"))
@@ -91,11 +91,10 @@ func TestScopeLimitsAndFiscalDayInEveryForm(t *testing.T) {
 	assert.Equal(t, rules.Spec{YearStart: 7}, got["b"], "a month of its own drops the merged day")
 
 	for fields, want := range map[string]string{
-		"year_start: 31-03":                    `rules.r.year_start: "31-03" is not a month`,
-		"year_start: 04-06, year_start_day: 7": "remove one",
-		"scope: {a: b}":                        "rules.r.scope: want a list of variable names",
-		"vars: {site: {value: [a]}}":           `rules.r.vars.site: "value" is not a field here; use values, form`,
-		"vars: {site: {values: [a, null]}}":    "rules.r.vars.site.values: an item is empty or null",
+		"year_start: 31-03":                 `rules.r.year_start: "31-03" is not a month`,
+		"scope: {a: b}":                     "rules.r.scope: want a list of variable names",
+		"vars: {site: {value: [a]}}":        `rules.r.vars.site: "value" is not a field here; use values, form`,
+		"vars: {site: {values: [a, null]}}": "rules.r.vars.site.values: an item is empty or null",
 	} {
 		_, err := config.LoadRules(write(t, "rules: {r: {"+fields+"}}"))
 		assert.ErrorContains(t, err, want)

@@ -85,7 +85,7 @@ func (s *System) TakeOnce(ctx context.Context, rule *rules.Rule, count int, at t
 		return rules.Batch{}, err
 	}
 	spec := rule.Spec()
-	if own, err := s.Allocator.Rule(ctx, rule.ID()); err != nil || own.Spec() != spec {
+	if own, err := s.Allocator.Rule(ctx, rule.ID()); err != nil || !own.Spec().Equal(spec) {
 		if err := s.Store.Check(ctx, map[string]rules.Spec{rule.ID(): spec}); err != nil {
 			return rules.Batch{}, err
 		}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/seqlease/seqlease/leaser"
@@ -179,8 +180,8 @@ func whyNoCounter(rule *rules.Rule) string {
 	switch {
 	case rule.SerialWidth() == 0:
 		return "The rule has no serial, so it has no counter."
-	case rule.Spec().Scope != "":
-		return fmt.Sprintf("The number does not show its scope; give a value for %s.", rule.Spec().Scope)
+	case rule.Spec().Scope != nil:
+		return fmt.Sprintf("The number does not show its scope; give a value for %s.", strings.Join(rule.Spec().Scope, ", "))
 	}
 	return "The number does not show which counter it came from."
 }

@@ -164,9 +164,9 @@ func TestItFindsTheRule(t *testing.T) {
 
 func TestScopesAndScrambles(t *testing.T) {
 	s := newShop(t, &ledger.Memory{}, map[string]rules.Spec{
-		"series": {Pattern: "S-{serial:4}", Scope: "tenant"},
+		"series": {Pattern: "S-{serial:4}", Scope: []string{"tenant"}},
 		"code":   {Pattern: "C-{serial:6:base32}", Scramble: true},
-		"both":   {Pattern: "B-{serial:6}", Scramble: true, Scope: "tenant"},
+		"both":   {Pattern: "B-{serial:6}", Scramble: true, Scope: []string{"tenant"}},
 	})
 	a, b := rules.Var{Name: "tenant", Value: "a"}, rules.Var{Name: "tenant", Value: "b"}
 	number := s.draw("series", a)

@@ -25,7 +25,7 @@ const maxEditorBytes = 64
 
 // A ruleBody is a rule as a caller writes it.
 type ruleBody struct {
-	rules.SpecInput
+	rules.Spec
 	// In a Spec, a written 0 would read as the default.
 	Start *int64 `json:"start"`
 	End   *int64 `json:"end"`
@@ -42,7 +42,7 @@ func (b ruleBody) spec() (rules.Spec, error) {
 			return rules.Spec{}, fmt.Errorf("%w: end: serials begin at 1; leave it out to use every serial", rules.ErrInvalidRule)
 		}
 	}
-	return b.Resolve()
+	return b.Spec, nil
 }
 
 func (a *api) put(w http.ResponseWriter, r *http.Request) error {

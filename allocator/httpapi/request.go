@@ -19,7 +19,7 @@ import (
 const maxBodyBytes = 64 << 10
 
 // embeddedNames takes the names of Go types out of the decoder's path to a field.
-var embeddedNames = strings.NewReplacer("SpecInput.", "", "Spec.", "")
+var embeddedNames = strings.NewReplacer("Spec.", "")
 
 // bodyError sorts an error from reading a body that has been capped.
 func bodyError(err error) error {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -77,7 +76,7 @@ func specFlags(s *rules.Spec) *pflag.FlagSet {
 	f.Var(decimal[int64]{&s.Start}, "start", "the first serial")
 	f.Var(decimal[int64]{&s.End}, "end", "the last serial")
 	f.BoolVar(&s.Scramble, "scramble", s.Scramble, "print serials in a secret order")
-	f.StringVar((*string)(&s.Scope), "scope", string(s.Scope), "variables that choose the counter and are not printed, such as tenant,region")
+	f.Var(names{&s.Scope}, "scope", "variables that choose the counter and are not printed, such as tenant,region")
 	f.Var(&varLimit{limits: &s.Vars, list: true}, "var-values", "the values that a variable may hold, as `name=a,b`; repeat it for more")
 	f.Var(&varLimit{limits: &s.Vars}, "var-form", "a regular expression that a variable must match, as `name=form`; repeat it for more")
 	f.StringVar(&s.Key, "key", s.Key, "the Redis key outright")
@@ -103,21 +102,40 @@ func (y yearStart) Type() string { return "month" }
 
 func (y yearStart) String() string {
 	if y.spec.YearStartDay == 0 {
-		return strconv.Itoa(y.spec.YearStart)
+		return y.spec.YearStart.String()
 	}
 	return fmt.Sprintf("%02d-%02d", y.spec.YearStart, y.spec.YearStartDay)
 }
 
-func (y yearStart) Set(text string) (err error) {
-	if y.spec.YearStart, y.spec.YearStartDay = 0, 0; text != "" && text != "0" {
-		y.spec.YearStart, y.spec.YearStartDay, err = rules.ParseYearStart(text)
+func (y yearStart) Set(text string) error {
+	y.spec.YearStartDay = 0
+	return y.spec.YearStart.UnmarshalText([]byte(text))
+}
+
+// names is a flag for a list with commas between its items.
+type names struct{ list *rules.Names }
+
+func (n names) Type() string   { return "string" }
+func (n names) String() string { return strings.Join(*n.list, ",") }
+
+func (n names) Set(text string) error {
+	*n.list = splitList(text)
+	return nil
+}
+
+func splitList(text string) (items []string) {
+	if text == "" {
+		return nil
 	}
-	return err
+	for item := range strings.SplitSeq(text, ",") {
+		items = append(items, strings.TrimSpace(item))
+	}
+	return items
 }
 
 // varLimit is a flag that limits one variable each time it is given. With nothing after the = it lifts the limit.
 type varLimit struct {
-	limits *rules.VarLimits
+	limits *map[string]rules.VarLimit
 	list   bool // it gives values, not a form
 	given  []string
 }
@@ -131,15 +149,15 @@ func (v *varLimit) Set(text string) error {
 		return errors.New("want the variable's name, then = and its limit, or nothing to lift it")
 	}
 	limits := map[string]rules.VarLimit{}
-	maps.Copy(limits, v.limits.Map())
+	maps.Copy(limits, *v.limits)
 	switch {
 	case limit == "":
 		delete(limits, name)
 	case v.list:
-		limits[name] = rules.VarLimit{Values: rules.Names(limit).List()}
+		limits[name] = rules.VarLimit{Values: splitList(limit)}
 	default:
 		limits[name] = rules.VarLimit{Form: limit}
 	}
-	*v.limits, v.given = rules.LimitVars(limits), append(v.given, text)
+	*v.limits, v.given = limits, append(v.given, text)
 	return nil
 }

@@ -81,7 +81,7 @@ func TestARuleIsFoundAmongManyThatOpenAlike(t *testing.T) {
 	specs := openingAlike(40)
 	specs["bare"] = rules.Spec{Pattern: "{var:site:2}{serial:2}"}
 	specs["dated"] = rules.Spec{Pattern: "{date:yyyy/MM}年{serial:3}号"}
-	specs["scoped"] = rules.Spec{Pattern: "{serial:3}_S", Scope: "tenant"}
+	specs["scoped"] = rules.Spec{Pattern: "{serial:3}_S", Scope: []string{"tenant"}}
 	sys := system(t, redistest.Start(t), config.Config{Rules: specs})
 	for key, want := range map[string]string{
 		"SH-T7-": "r7", "SH-T7--T39-": "r39", "SH": "bare", "2026/07年号": "dated", "_S:acme": "scoped", "SH-T40-": "",

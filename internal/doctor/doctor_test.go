@@ -149,7 +149,7 @@ func TestRulesThatAreLegalButDoubtful(t *testing.T) {
 		"foreign": {Pattern: "%Y-{serial:4}"},
 		"open":    {Pattern: "W{var:site}-{serial:4}"},
 		"shared":  {Pattern: "WX-{serial:6}", AllowOverlap: true},
-		"listed":  {Pattern: "L{var:site}-{serial:4}", Vars: rules.LimitVars(map[string]rules.VarLimit{"site": {Values: []string{"SH"}}})},
+		"listed":  {Pattern: "L{var:site}-{serial:4}", Vars: map[string]rules.VarLimit{"site": {Values: []string{"SH"}}}},
 	}}).NewSystem()
 	require.NoError(t, err)
 	defer sys.Close(t.Context())

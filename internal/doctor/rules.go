@@ -125,7 +125,7 @@ func warnings(ctx context.Context, inForce []*rules.Rule) (findings []Finding) {
 
 func openVariables(inForce []*rules.Rule) (findings []Finding) {
 	for _, rule := range inForce {
-		limits := rule.Spec().Vars.Map()
+		limits := rule.Spec().Vars
 		for _, name := range rule.Vars() {
 			if _, limited := limits[name]; !limited && rule.SerialWidth() > 0 {
 				findings = append(findings, Finding{

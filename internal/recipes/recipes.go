@@ -40,13 +40,13 @@ func All() []Recipe {
 		Serial: 813, Sample: "INV/26-27/00813",
 	}, {
 		ID: "tenant", Title: "Per-tenant series", About: "Each tenant counts from 1, and its name is not printed.",
-		Spec: rules.Spec{Pattern: "INV-{serial:4}", Scope: "tenant"},
+		Spec: rules.Spec{Pattern: "INV-{serial:4}", Scope: []string{"tenant"}},
 		Vars: map[string]string{"tenant": "acme"}, Serial: 1, Sample: "INV-0001",
 	}, {
 		ID: "branch", Title: "Per-branch series", About: "A monthly series for each branch on a list.",
 		Spec: rules.Spec{
 			Pattern: "BR-{var:branch}-{date:yyMM}-{serial:4}",
-			Vars:    rules.LimitVars(map[string]rules.VarLimit{"branch": {Values: []string{"SH", "BJ"}}}),
+			Vars:    map[string]rules.VarLimit{"branch": {Values: []string{"SH", "BJ"}}},
 		},
 		Vars: map[string]string{"branch": "SH"}, Serial: 7, Sample: "BR-SH-2612-0007",
 	}, {

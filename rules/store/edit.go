@@ -121,7 +121,7 @@ func (c *catalog) holds(rule *rules.Rule) bool {
 		return false
 	}
 	spec, err := decode(value)
-	return err == nil && spec == rule.Spec()
+	return err == nil && spec.Equal(rule.Spec())
 }
 
 func (s *Store) putOne(ctx context.Context, id string, spec rules.Spec, named bool, precondition func(row) error) (Entry, error) {

@@ -126,8 +126,8 @@ func TestStoredFormatTwo(t *testing.T) {
 	const version = `{"pattern":"I{fy:yy}Q{quarter}{serial:4}","name":"{\"reset\":\"quarter\",\"year_start_day\":6,\"end\":900,\"scramble\":true,` +
 		`\"scope\":[\"tenant\"],\"vars\":{\"tenant\":{\"values\":[\"a\",\"b\"]}}}","reset":"never","year_start":4,"key":"#newer"}`
 	spec := rules.Spec{
-		Pattern: "I{fy:yy}Q{quarter}{serial:4}", Reset: rules.Quarterly, YearStart: 4, YearStartDay: 6, End: 900, Scramble: true, Scope: "tenant",
-		Vars: rules.LimitVars(map[string]rules.VarLimit{"tenant": {Values: []string{"a", "b"}}}),
+		Pattern: "I{fy:yy}Q{quarter}{serial:4}", Reset: rules.Quarterly, YearStart: 4, YearStartDay: 6, End: 900, Scramble: true, Scope: []string{"tenant"},
+		Vars: map[string]rules.VarLimit{"tenant": {Values: []string{"a", "b"}}},
 	}
 	server := redistest.Start(t)
 	s := withSecret(t, server, "the first secret of all")
@@ -150,7 +150,7 @@ func TestTheFirstReleaseSeesAClashWithAVersionThatItReadsInPart(t *testing.T) {
 	}{
 		"quarterly": {rules.Spec{Reset: rules.Quarterly}, true},
 		"day":       {rules.Spec{Reset: rules.Yearly, YearStartDay: 6}, true},
-		"scope":     {rules.Spec{Reset: rules.Never, Scope: "tenant", Key: "k"}, true},
+		"scope":     {rules.Spec{Reset: rules.Never, Scope: []string{"tenant"}, Key: "k"}, true},
 		"scramble":  {rules.Spec{Reset: rules.Never, Scramble: true}, true},
 		"end":       {rules.Spec{Reset: rules.Never, End: 900, Key: "k#newer"}, false},
 	} {

@@ -107,7 +107,7 @@ func (v version) MarshalJSON() ([]byte, error) {
 		return []byte(v.raw), nil
 	}
 	plain, rest := splitExtensions(v.spec)
-	if rest != (extensions{}) {
+	if !rest.isZero() {
 		name, err := json.Marshal(rest)
 		if err != nil {
 			return nil, err
@@ -160,7 +160,7 @@ func numbering(spec rules.Spec) rules.Spec {
 }
 
 func (v version) is(rule *rules.Rule) bool {
-	return rule != nil && v.err == nil && v.spec == numbering(rule.Spec())
+	return rule != nil && v.err == nil && v.spec.Equal(numbering(rule.Spec()))
 }
 
 func (h history) has(rule *rules.Rule) bool {

@@ -129,7 +129,7 @@ func (j journal) has(edit json.RawMessage) bool {
 
 // add appends n, which left the given rule. A zero rule is none.
 func (j *journal) add(n note, left rules.Spec) (err error) {
-	if left != (rules.Spec{}) {
+	if !left.Equal(rules.Spec{}) {
 		if n.Rule, err = json.Marshal(left); err != nil {
 			return err
 		}
@@ -164,7 +164,7 @@ func (j journal) versionsBeyond(h history) (beyond []version) {
 			beyond = nil
 		} else if decodeStrictly(string(n.Rule), &spec) == nil {
 			spec = numbering(spec)
-			same := func(v version) bool { return v.spec == spec }
+			same := func(v version) bool { return v.spec.Equal(spec) }
 			if !slices.ContainsFunc(h.Versions, same) && !slices.ContainsFunc(beyond, same) {
 				beyond = append(beyond, version{spec: spec})
 			}

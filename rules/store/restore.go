@@ -212,7 +212,7 @@ func (r *restoration) conflict(id, what string) {
 func sameRule(a, b string) bool {
 	first, errFirst := decode(a)
 	second, errSecond := decode(b)
-	return a == b || errFirst == nil && errSecond == nil && first == second
+	return a == b || errFirst == nil && errSecond == nil && first.Equal(second)
 }
 
 // joinHistories adds the versions of then to ours. If tookValue, then's value is the one stored.
@@ -220,7 +220,7 @@ func joinHistories(ours history, then row, tookValue bool) (string, error) {
 	joined := ours
 	joined.Versions = nil
 	for _, v := range then.history.Versions {
-		if !slices.ContainsFunc(ours.Versions, func(o version) bool { return o.raw == v.raw || o.err == nil && v.err == nil && o.spec == v.spec }) {
+		if !slices.ContainsFunc(ours.Versions, func(o version) bool { return o.raw == v.raw || o.err == nil && v.err == nil && o.spec.Equal(v.spec) }) {
 			joined.Versions = append(joined.Versions, v)
 		}
 	}

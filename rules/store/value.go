@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/seqlease/seqlease/rules"
@@ -27,19 +28,21 @@ func newerFormat(version int) error {
 
 // extensions are the settings that format 1 lacks.
 type extensions struct {
-	Reset        rules.Reset     `json:"reset,omitempty"`
-	YearStartDay int             `json:"year_start_day,omitempty"`
-	End          int64           `json:"end,omitempty"`
-	Scramble     bool            `json:"scramble,omitempty"`
-	Scope        rules.Names     `json:"scope,omitempty"`
-	Vars         rules.VarLimits `json:"vars,omitzero"`
+	Reset        rules.Reset               `json:"reset,omitempty"`
+	YearStartDay int                       `json:"year_start_day,omitempty"`
+	End          int64                     `json:"end,omitempty"`
+	Scramble     bool                      `json:"scramble,omitempty"`
+	Scope        rules.Names               `json:"scope,omitempty"`
+	Vars         map[string]rules.VarLimit `json:"vars,omitzero"`
 }
 
 // changeCounters reports whether a rule without e would count on other keys, or print their serials in another way.
 func (e extensions) changeCounters() bool {
-	e.End, e.Vars = 0, rules.VarLimits{}
-	return e != extensions{}
+	e.End, e.Vars = 0, nil
+	return !e.isZero()
 }
+
+func (e extensions) isZero() bool { return reflect.ValueOf(e).IsZero() }
 
 // splitExtensions returns spec as far as format 1 can say it, and the rest.
 func splitExtensions(spec rules.Spec) (rules.Spec, extensions) {
@@ -50,8 +53,8 @@ func splitExtensions(spec rules.Spec) (rules.Spec, extensions) {
 	rest.YearStartDay, spec.YearStartDay = spec.YearStartDay, 0
 	rest.End, spec.End = spec.End, 0
 	rest.Scramble, spec.Scramble = spec.Scramble, false
-	rest.Scope, spec.Scope = spec.Scope, ""
-	rest.Vars, spec.Vars = spec.Vars, rules.VarLimits{}
+	rest.Scope, spec.Scope = spec.Scope, nil
+	rest.Vars, spec.Vars = spec.Vars, nil
 	return spec, rest
 }
 
@@ -67,7 +70,7 @@ func encode(rule *rules.Rule, edit int64) (string, error) {
 		Edit int64 `json:"edit,omitempty"`
 		rules.Spec
 	}{plainValueFormat, edit, rule.Spec()}
-	if _, rest := splitExtensions(doc.Spec); rest != (extensions{}) || rule.Fingerprint() != "" {
+	if _, rest := splitExtensions(doc.Spec); !rest.isZero() || rule.Fingerprint() != "" {
 		doc.Version = extendedValueFormat
 	}
 	value, err := json.Marshal(doc)
@@ -90,12 +93,12 @@ func decode(value string) (rules.Spec, error) {
 	var doc struct {
 		Version int   `json:"version"`
 		Edit    int64 `json:"edit"`
-		rules.SpecInput
+		rules.Spec
 	}
 	if err := decodeStrictly(value, &doc); err != nil {
 		return rules.Spec{}, err
 	}
-	return doc.Resolve()
+	return doc.Spec, nil
 }
 
 // decodePattern reads only the format and the pattern of a JSON value. The

@@ -179,7 +179,7 @@ func (v *view) after(old followed, r row, hashIsGone bool) followed {
 }
 
 func (f followed) hasUsed(rule *rules.Rule) bool {
-	return slices.ContainsFunc(f.used, func(u usedVersion) bool { return numbering(u.rule.Spec()) == numbering(rule.Spec()) })
+	return slices.ContainsFunc(f.used, func(u usedVersion) bool { return numbering(u.rule.Spec()).Equal(numbering(rule.Spec())) })
 }
 
 // set replaces what is known of id, and reports whether callers are being served its rule.

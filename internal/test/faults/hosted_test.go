@@ -37,6 +37,7 @@ rules:
 
 func open(t *testing.T, cfg *config.Config) *allocator.Allocator {
 	t.Helper()
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	numbers, err := cfg.Open(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = numbers.Close(context.Background()) })

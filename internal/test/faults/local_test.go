@@ -23,13 +23,13 @@ import (
 	"github.com/seqlease/seqlease/rules"
 )
 
-// A tally holds serials as ranges, by key.
-type tally struct {
+// A rangeTally holds serials as ranges, by key.
+type rangeTally struct {
 	mu     sync.Mutex
 	ranges map[string][]leaser.Range
 }
 
-func (y *tally) add(key string, r leaser.Range) {
+func (y *rangeTally) add(key string, r leaser.Range) {
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	if y.ranges == nil {
@@ -39,7 +39,7 @@ func (y *tally) add(key string, r leaser.Range) {
 }
 
 // merged joins the ranges that touch. It fails the test if a serial is there twice.
-func (y *tally) merged(t *testing.T) map[string][]leaser.Range {
+func (y *rangeTally) merged(t *testing.T) map[string][]leaser.Range {
 	t.Helper()
 	all := map[string][]leaser.Range{}
 	for key, ranges := range y.ranges {
@@ -95,14 +95,14 @@ func TestLocalHandlesAccountForEverySerial(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
 	server, midnight := redistest.Start(t), time.Now().UTC().Add(65*time.Second).Truncate(time.Minute)
-	var issued tally
+	var issued rangeTally
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer cancel()
 
 	type service struct {
 		*config.System
-		leased, spent tally
+		leased, spent rangeTally
 	}
 	services := []*service{{}, {}}
 	for _, s := range services {
@@ -116,6 +116,7 @@ func TestLocalHandlesAccountForEverySerial(t *testing.T) {
 				s.spent.add(e.Key, e.Range)
 			}
 		}
+		cfg.OnLoss = rules.LossSkip // so that the callers go on through a loss
 		var err error
 		s.System, err = cfg.Assemble(ctx)
 		require.NoError(t, err)

@@ -91,6 +91,11 @@ func (s *Server) Kill() {
 	}
 }
 
+func (s *Server) killed() bool {
+	_, ended := s.process.Ended()
+	return ended
+}
+
 // Restart kills the process if it runs, and starts it again on the same port and files.
 func (s *Server) Restart() {
 	s.t.Helper()

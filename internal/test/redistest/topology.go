@@ -100,6 +100,18 @@ func StartSentinel(t testing.TB, setup Setup) *Sentinel {
 	return s
 }
 
+// Calmly runs job while no sentinel calls a slow primary dead, so that a busy machine causes no failover.
+func (s *Sentinel) Calmly(job func()) {
+	setTimeout := func(milliseconds string) {
+		for _, sentinel := range s.Sentinels {
+			sentinel.Do("SENTINEL", "SET", Master, "down-after-milliseconds", milliseconds)
+		}
+	}
+	setTimeout("60000")
+	job()
+	setTimeout("1000")
+}
+
 // Primary returns the server that the last sentinel names.
 func (s *Sentinel) Primary() Node { return s.namedBy(s.Sentinels[len(s.Sentinels)-1]) }
 
@@ -192,7 +204,9 @@ func introduce(t testing.TB, nodes []Node) {
 func (c *Cluster) Calmly(job func()) {
 	setTimeout := func(milliseconds string) {
 		for _, node := range slices.Concat(c.Primaries, c.Replicas) {
-			node.Do("CONFIG", "SET", "cluster-node-timeout", milliseconds)
+			if !node.killed() {
+				node.Do("CONFIG", "SET", "cluster-node-timeout", milliseconds)
+			}
 		}
 	}
 	setTimeout("60000")

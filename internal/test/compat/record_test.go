@@ -30,7 +30,7 @@ func TestRecord(t *testing.T) {
 		return harness.Other(t, *program, environment(release, server)...)
 	}
 	server := redistest.Start(t)
-	follow(t, old(server), server, release, "store")
+	writeJSONLines(t, fixture(release, "store.answers.json"), follow(t, old(server), server, release, "store"))
 	dumpRedis(t, server, fixture(release, "redis.json"))
 	if has("restore") {
 		old(server).Run("backup " + fixture(release, "backup.json"))

@@ -23,13 +23,20 @@ func TestAGaplessRuleFromTheEditorToTheAuditorsFile(t *testing.T) {
 		p.press("Draw…")
 		p.fill("Ref", "order-1")
 		p.press("Draw it")
-		p.sees("Drawn from bill, ref order-1", "-0001")
+		p.sees("Drawn from bill (ref: order-1)", "-0001")
 		p.press("Dismiss")
 	}
 	s.draw("bill", `{"ref": "order-2", "at": "2026-03-01"}`)
 	s.draw("bill", `{"ref": "<u>order-3</u>", "at": "2025-03-01"}`)
 	s.draw("bill", `{"ref": "order-4", "at": "2025-04-01"}`)
-	s.call(http.MethodPost, "/v1/void", `{"number": "B2025-0001", "reason": "=wrong customer", "who": "night-shift"}`)
+
+	p.lookUp("b2025 0001")
+	p.press("Void…")
+	p.fill("Reason", "=wrong customer")
+	p.fill("Your name", "night-shift")
+	p.press("Void it")
+	p.sees("B2025-0001 is void")
+	p.press("Dismiss")
 
 	p.press("Audit")
 	p.fill("Rule", "bill")

@@ -44,6 +44,8 @@ export const deleteRule = (id, revision, editor) => request("DELETE", rulePath(i
 
 export const explain = ({ number, rule, vars }, signal) => get("v1/explain", { number, rule, var: pairsOf(vars) }, signal);
 
+export const voidNumber = (body) => post("v1/void", body);
+
 export const audit = (asked, signal) => askForAudit(asked, undefined, signal);
 
 /** Resolves to a Blob. */

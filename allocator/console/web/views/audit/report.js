@@ -69,6 +69,6 @@ function listed(title, rows, columns) {
 }
 
 function seriesName({ key, vars, period }) {
-  const parts = [...Object.entries(vars ?? {}).map((pair) => pair.join(" ")), period && `from ${period}`].filter(Boolean);
+  const parts = [...Object.entries(vars ?? {}).map((pair) => pair.join(": ")), period && `from ${period}`].filter(Boolean);
   return [counterLink(key), h("span.under", h("bdi", parts.join(", ")))];
 }

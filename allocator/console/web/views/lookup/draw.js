@@ -49,4 +49,7 @@ export async function sendDraw(draw) {
   return { title: `Drawn from ${describe(draw)}`, number, link: { label: "Look up this number", href: to.lookup({ number, rule: draw.rule }, scoped) } };
 }
 
-const describe = ({ rule, vars, ref }) => [rule, ...Object.entries(vars).map((pair) => pair.join(" ")), ref && `ref ${ref}`].filter(Boolean).join(", ");
+function describe({ rule, vars, ref }) {
+  const values = Object.entries({ ...vars, ...(ref && { ref }) }).map((pair) => pair.join(": "));
+  return values.length > 0 ? `${rule} (${values.join(", ")})` : rule;
+}

@@ -12,6 +12,7 @@ import { empty } from "../../ui/states.js";
 import { drawCard } from "./draw.js";
 import { explanation } from "./explanation.js";
 import { rulePicker } from "./picker.js";
+import { voidButton } from "./void.js";
 
 const refusals = {
   invalid_number: "No rule prints this number",
@@ -50,7 +51,7 @@ export function lookupView({ query, signal }) {
     }
     return h("div.stack",
       notByChosen && notice("plain", ["The rule ", h("bdi", asked.rule), " does not print this number"], h("p", "So every rule was tried.")),
-      found instanceof Problem ? refusal(found) : explanation(found));
+      found instanceof Problem ? refusal(found) : [explanation(found), voidButton(found, notByChosen ? {} : asked.vars)]);
   }
 
   return [

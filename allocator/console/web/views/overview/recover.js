@@ -21,12 +21,13 @@ const points = (sentences) => sentences?.length > 0 && h("ul.points", sentences.
 /** Shows the server's diagnosis, or nothing if it has not stopped. */
 export function stopCard(diagnosis) {
   if (!diagnosis.stopped) return null;
-  const { summary, since, known, choosing, counters, counters_total: total } = diagnosis;
+  const { server, summary, since, known, choosing, counters, counters_total: total } = diagnosis;
   return h("section.card.stop.stack.tight",
     h("h2", "Stopped, so that no number repeats"),
     facts([
       ["What happened", sentence(summary)],
       ["Since", since ? momentAndDistance(since) : "Not known"],
+      ["Redis's identity", server && h("code", server)],
       ["Meanwhile", "Services issue the numbers that they hold in memory. Then their draws fail."],
       ["What is known", points(known)],
       ["How to choose the skip", points(choosing)],

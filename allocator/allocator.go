@@ -4,37 +4,23 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
+	"github.com/seqlease/seqlease/internal/versions"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
 
 // Allocator issues numbers. It is safe for concurrent use; a process needs one.
 type Allocator struct {
-	leaser  leaser.Leaser
-	options Options
+	handles  *handles
+	series   sync.Map // rule id → *series
+	table    *table
+	supplier *supplier
 
-	fixed    map[string]*series // never changes
-	sourced  sync.Map           // id → *series
-	edits    atomic.Int64       // counts refreshes, so that a call can tell that it raced with one
-	closed   atomic.Bool
-	handles  handles
-	keys     keyTable
-	floors   floors
-	waiters  sync.Pool
-	waiting  atomic.Int64
-	leasedAt atomic.Int64 // when a lease last succeeded, in Unix nanoseconds
-
-	// Leases outlive the calls that start them, so they end with this context.
-	supplyCtx     context.Context
-	stopSuppliers context.CancelFunc
-	background    sync.WaitGroup // the suppliers, and the timers of windows
-	closing       chan struct{}  // wakes the suppliers that rest
-	closeOnce     sync.Once
-	closeErr      error
+	closeOnce sync.Once
+	closeErr  error
 }
 
 // New returns an allocator for specs, which are keyed by rule id. It does no
@@ -51,16 +37,15 @@ func New(l leaser.Leaser, specs map[string]rules.Spec, options Options) (*Alloca
 	if err != nil {
 		return nil, err
 	}
-	a := &Allocator{leaser: l, options: options, fixed: map[string]*series{}, closing: make(chan struct{})}
-	if err := a.keys.init(options.MaxKeys); err != nil {
-		return nil, err
+	s := &supplier{
+		clock: newClock(options.Clock), leaser: l, options: options, closing: make(chan struct{}),
+		versions: versions.New(l, versions.Options{KeyPrefix: options.Defaults.KeyPrefix, File: compiled, Logger: options.Logger}),
+		floors:   floors{limit: max(minFloors, min(options.MaxKeys, math.MaxInt/floorsPerKey)*floorsPerKey)},
 	}
-	a.floors.limit = max(minFloors, min(options.MaxKeys, math.MaxInt/floorsPerKey)*floorsPerKey)
-	a.handles.init(options.MaxKeys)
-	a.waiters.New = func() any { return newWaiter() }
-	a.supplyCtx, a.stopSuppliers = context.WithCancel(context.Background())
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	a := &Allocator{handles: newHandles(options.MaxKeys), table: newTable(s), supplier: s}
 	for id, rule := range compiled {
-		a.fixed[id] = a.newSeries(id, rule)
+		a.series.Store(id, a.newSeries(id, rule))
 	}
 	return a, nil
 }
@@ -68,20 +53,17 @@ func New(l leaser.Leaser, specs map[string]rules.Spec, options Options) (*Alloca
 // Next returns the next number of a rule. It keeps a [Sequence] for each of up
 // to [Options.MaxKeys] sets of variables, so it costs one look-up more than using that.
 func (a *Allocator) Next(ctx context.Context, id string, vars ...rules.Var) (string, error) {
-	s := a.fixed[id]
-	if s == nil {
-		var err error
-		if s, err = a.seriesOf(ctx, id); err != nil {
-			return "", err
-		}
+	if seq := a.handles.find(id, vars); seq != nil {
+		n, err := seq.Take(ctx)
+		return n.String(), err
 	}
-	if len(vars) == 0 {
-		return s.plain.Next(ctx) // spares the commonest call the call to handle
+	seq, err := a.newHandle(ctx, id, vars)
+	if err != nil {
+		return "", err
 	}
-	seq, kept := s.handle(vars)
 	n, err := seq.Take(ctx)
-	if !kept && err == nil {
-		s.keep(seq)
+	if err == nil {
+		a.keep(seq)
 	}
 	return n.String(), err
 }
@@ -89,18 +71,21 @@ func (a *Allocator) Next(ctx context.Context, id string, vars ...rules.Var) (str
 // Sequence returns a handle on a rule and its variables, to keep on a hot path.
 // It checks both and leases nothing. The handle follows edits to the rule and needs no closing.
 func (a *Allocator) Sequence(ctx context.Context, id string, vars ...rules.Var) (*Sequence, error) {
-	s, err := a.seriesOf(ctx, id)
+	if seq := a.handles.find(id, vars); seq != nil {
+		if err := seq.check(ctx); err != nil {
+			return nil, err
+		}
+		return seq, nil
+	}
+	seq, err := a.newHandle(ctx, id, vars)
 	if err != nil {
 		return nil, err
 	}
-	seq, kept := s.handle(vars)
 	if err := seq.check(ctx); err != nil {
 		return nil, err
 	}
-	if !kept {
-		s.keep(seq)
-	}
-	return seq, nil
+	a.keep(seq)
+	return &seq.Sequence, nil
 }
 
 // Rule returns the version of a rule that is now in force.
@@ -115,15 +100,16 @@ func (a *Allocator) Rule(ctx context.Context, id string) (*rules.Rule, error) {
 // RefreshRules catches up with edits to stored rules without waiting for the
 // next refresh. A call that begins after it returns prints by the new version.
 func (a *Allocator) RefreshRules(ctx context.Context) error {
-	if a.options.Source == nil {
+	source := a.supplier.options.Source
+	if source == nil {
 		return nil
 	}
-	err := a.options.Source.Refresh(ctx)
-	// A call that has read the old rule either sees this count, or has opened its window before the recall below.
-	a.edits.Add(1)
-	buffers, _ := a.keys.all()
+	err := source.Refresh(ctx)
+	// A call that has read an old rule is refused by its buffer, or has opened its window before that is closed here.
+	edits := a.table.edits.Add(1)
+	buffers, _ := a.table.all()
 	for _, b := range buffers {
-		b.closeWindows()
+		b.noteEdits(edits)
 	}
 	return err
 }
@@ -131,28 +117,91 @@ func (a *Allocator) RefreshRules(ctx context.Context) error {
 // DropStock drops this allocator's stock at or below a serial of each key, after
 // an operator has advanced those counters. Other processes do so at their next lease.
 func (a *Allocator) DropStock(upTo map[string]int64) {
-	buffers, _ := a.keys.all()
+	buffers, _ := a.table.all()
 	for _, b := range buffers {
 		if serial, ok := upTo[b.counter.Key]; ok {
 			b.mu.Lock()
 			b.advanceLocked(serial)
-			b.refill.stoppedAt = time.Time{}
+			b.refill.stoppedAt = 0
 			b.unlock()
 		}
 	}
 }
 
-func (a *Allocator) now() time.Time {
-	if a.options.Clock != nil {
-		return a.options.Clock()
+// Ready returns nil if the allocator can serve: it holds stock that a rule in
+// force can use now, or else its leaser passes a Probe or, lacking that, a Ping.
+func (a *Allocator) Ready(ctx context.Context) error {
+	if a.table.closed.Load() {
+		return ErrClosed
 	}
-	return time.Now()
+	buffers, _ := a.table.all()
+	now := a.supplier.clock()
+	for _, b := range buffers {
+		if b.holding(now).Stock > 0 && a.canUse(ctx, b, now) {
+			return nil
+		}
+	}
+	switch l := a.supplier.leaser.(type) {
+	case leaser.Prober:
+		return l.Probe(ctx)
+	case leaser.Pinger:
+		return l.Ping(ctx)
+	}
+	return nil
 }
 
-// onRealClock moves an expiry by as much as [Options.Clock] is behind, since stores keep real time.
-func (a *Allocator) onRealClock(expiry time.Time) time.Time {
-	if a.options.Clock == nil || expiry.IsZero() {
-		return expiry
+// canUse is false for a later period, and for a rule that was edited or deleted since the stock was leased.
+func (a *Allocator) canUse(ctx context.Context, b *buffer, now instant) bool {
+	rule, err := a.Rule(ctx, b.reporter.id)
+	if err != nil || rule.Effective().Gapless {
+		return false
 	}
-	return expiry.Add(max(time.Since(a.now()), 0))
+	stamp, err := rule.Stamp(now.time(), b.vars...)
+	return err == nil && stamp.Counter().Key == b.counter.Key && termsOf(rule, stamp.Counter()) == b.terms
+}
+
+func (a *Allocator) newSeries(id string, fixed *rules.Rule) *series {
+	return &series{
+		id: id, fixed: fixed, table: a.table, supplier: a.supplier,
+		reporter: newReporter(id, &a.supplier.options, a.supplier.clock), recording: make(chan struct{}, 1),
+	}
+}
+
+func (a *Allocator) seriesOf(ctx context.Context, id string) (*series, error) {
+	if s, ok := a.series.Load(id); ok {
+		return s.(*series), nil
+	}
+	// Only ids that exist are remembered, so callers cannot grow the map.
+	fresh := a.newSeries(strings.Clone(id), nil)
+	if _, err := fresh.rule(ctx); err != nil {
+		return nil, err
+	}
+	s, _ := a.series.LoadOrStore(fresh.id, fresh)
+	return s.(*series), nil
+}
+
+// newHandle returns a handle that is not kept until it has proved valid.
+func (a *Allocator) newHandle(ctx context.Context, id string, vars []rules.Var) (*cached, error) {
+	s, err := a.seriesOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	c := &cached{Sequence: Sequence{series: s}}
+	c.vars = c.one[:0]
+	for _, v := range vars {
+		// A value may be a slice of something large, such as a request.
+		c.vars = append(c.vars, rules.Var{Name: strings.Clone(v.Name), Value: strings.Clone(v.Value)})
+	}
+	return c, nil
+}
+
+func (a *Allocator) keep(c *cached) {
+	if !a.handles.add(c) {
+		return
+	}
+	for _, v := range c.vars {
+		if warning, r := v.Warning(), c.series.reporter; warning != "" && r.valueLog.allow() {
+			r.logger.Warn("a variable's value could be taken for another", "warning", warning)
+		}
+	}
 }

@@ -35,6 +35,3 @@ var (
 )
 
 var errNoAnswer = fmt.Errorf("%w: it has not answered yet; check that it is running and reachable", ErrUnavailable)
-
-// errRetired sends a caller to look its rule and its buffer up again. It never leaves the package.
-var errRetired = errors.New("buffer is retired")

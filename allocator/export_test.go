@@ -1,18 +1,18 @@
 package allocator
 
-// HasWindow reports whether the sequence's next number would come from the lock-free path.
+// HasWindow reports whether the sequence's next number would come from a window.
 func (s *Sequence) HasWindow() bool {
 	w := s.window.Load()
-	return w != nil && w.unused().Len() > 0
+	return w != nil && w.cursor.Load() < w.last
 }
 
 // CachedHandles returns how many handles the allocator keeps for calls by name.
 func (a *Allocator) CachedHandles() int {
 	a.handles.mu.Lock()
 	defer a.handles.mu.Unlock()
-	count, table := 0, *a.handles.table.Load()
-	for i := range table {
-		for e := table[i].Load(); e != nil; e = e.next {
+	count, buckets := 0, *a.handles.buckets.Load()
+	for i := range buckets {
+		for c := buckets[i].Load(); c != nil; c = c.next.Load() {
 			count++
 		}
 	}
@@ -21,9 +21,9 @@ func (a *Allocator) CachedHandles() int {
 
 // Buffers returns how many buffers there are, guests included.
 func (a *Allocator) Buffers() int {
-	all, _ := a.keys.all()
+	all, _ := a.table.all()
 	return len(all)
 }
 
 // PretendCrowded counts all but one of the calls that may wait through an outage as waiting.
-func (a *Allocator) PretendCrowded() { a.waiting.Add(maxWaiters - 1) }
+func (a *Allocator) PretendCrowded() { a.supplier.waiting.Add(maxWaiters - 1) }

@@ -9,87 +9,93 @@ import (
 	"github.com/seqlease/seqlease/rules"
 )
 
-// handles caches the sequences that calls by name have bound, at most limit of
+// handles caches the sequences that calls by name have made, at most limit of
 // them. A look-up takes no lock and allocates nothing, which no map of the
 // standard library offers. Losing a handle loses no stock and no floor.
 type handles struct {
-	limit int
-	seed  maphash.Seed
-	table atomic.Pointer[[]bucket] // its length is a power of two
+	limit   int
+	seed    maphash.Seed
+	buckets atomic.Pointer[[]link] // its length is a power of two
 
-	mu    sync.Mutex // guards the fields below, and writes to the table
+	mu    sync.Mutex // guards the fields below, and changes to the buckets
 	count int
 	hand  uint64 // the bucket to empty next
 }
 
-// A bucket is a list of entries, which never change.
-type bucket = atomic.Pointer[entry]
+type link = atomic.Pointer[cached]
 
-type entry struct {
+// cached holds a handle and its usual one variable by value, so that finding it costs few cache misses.
+type cached struct {
+	Sequence
+	next link
 	hash uint64
-	seq  *Sequence
-	next *entry
+	one  [1]rules.Var
 }
 
-func (h *handles) init(limit int) {
-	h.limit, h.seed = limit, maphash.MakeSeed()
-	h.table.Store(new(make([]bucket, 1)))
+func newHandles(limit int) *handles {
+	h := &handles{limit: limit, seed: maphash.MakeSeed()}
+	h.buckets.Store(new(make([]link, 1)))
+	return h
 }
 
-func (h *handles) hash(s *series, vars []rules.Var) uint64 {
-	hash := s.salt
+func (h *handles) hash(id string, vars []rules.Var) uint64 {
+	hash := maphash.String(h.seed, id)
 	for i := range vars {
 		hash = hash*31 + maphash.String(h.seed, vars[i].Value)
 	}
 	return hash
 }
 
-// find returns the handle on s and vars, or nil.
-func (h *handles) find(s *series, vars []rules.Var) *Sequence {
-	hash := h.hash(s, vars)
-	for e := bucketOf(*h.table.Load(), hash).Load(); e != nil; e = e.next {
-		if e.hash == hash && e.seq.series == s && slices.Equal(e.seq.vars, vars) {
-			return e.seq
+// find returns the handle on id and vars, or nil. It can miss one while the buckets double.
+func (h *handles) find(id string, vars []rules.Var) *Sequence {
+	hash := h.hash(id, vars)
+	for c := bucketOf(*h.buckets.Load(), hash).Load(); c != nil; c = c.next.Load() {
+		if c.hash == hash && c.series.id == id && slices.Equal(c.vars, vars) {
+			return &c.Sequence
 		}
 	}
 	return nil
 }
 
 // add reports false if another caller has added the same handle first.
-func (h *handles) add(seq *Sequence) bool {
+func (h *handles) add(c *cached) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.find(seq.series, seq.vars) != nil {
+	if h.find(c.series.id, c.vars) != nil {
 		return false
 	}
-	table := *h.table.Load()
+	buckets := *h.buckets.Load()
 	for ; h.count >= h.limit; h.hand++ {
-		for e := bucketOf(table, h.hand).Swap(nil); e != nil; e = e.next {
+		for old := bucketOf(buckets, h.hand).Swap(nil); old != nil; old = old.next.Swap(nil) {
 			h.count--
 		}
 	}
-	if h.count >= len(table)/2 {
-		table = doubled(table)
-		h.table.Store(new(table))
+	if h.count >= len(buckets)/2 {
+		buckets = doubled(buckets)
+		h.buckets.Store(new(buckets))
 	}
-	push(table, h.hash(seq.series, seq.vars), seq)
+	c.hash = h.hash(c.series.id, c.vars)
+	push(buckets, c)
 	h.count++
 	return true
 }
 
-func doubled(table []bucket) []bucket {
-	larger := make([]bucket, 2*len(table))
-	for i := range table {
-		for e := table[i].Load(); e != nil; e = e.next {
-			push(larger, e.hash, e.seq)
+func doubled(buckets []link) []link {
+	larger := make([]link, 2*len(buckets))
+	for i := range buckets {
+		for c := buckets[i].Load(); c != nil; {
+			next := c.next.Load()
+			push(larger, c)
+			c = next
 		}
 	}
 	return larger
 }
 
-func push(table []bucket, hash uint64, seq *Sequence) {
-	b := bucketOf(table, hash)
-	b.Store(&entry{hash: hash, seq: seq, next: b.Load()})
+func push(buckets []link, c *cached) {
+	bucket := bucketOf(buckets, c.hash)
+	c.next.Store(bucket.Load())
+	bucket.Store(c)
 }
 
-func bucketOf(table []bucket, hash uint64) *bucket { return &table[hash&uint64(len(table)-1)] }
+func bucketOf(buckets []link, hash uint64) *link { return &buckets[hash&uint64(len(buckets)-1)] }

@@ -16,9 +16,6 @@ type Options struct {
 	Defaults rules.Defaults
 	// Source supplies the rules that were not given to [New]. Nil means that there are no others.
 	Source RuleSource
-	// Record is called before the first number of each version of a rule, and can
-	// refuse one that would repeat another's numbers. Package config sets it.
-	Record func(context.Context, *rules.Rule) error
 	// MaxKeys is how many counters hold stock at once. Any other leases for each
 	// call, until it proves busier than one of them and takes its place. The
 	// floors of 20 times as many counters are remembered, and of at least

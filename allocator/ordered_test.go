@@ -74,3 +74,15 @@ func TestOrderedBatchLeavesNoGapAfterAnOutage(t *testing.T) {
 		assert.Equal(t, []int64{1, 2, 3}, serials(batch))
 	})
 }
+
+func TestOrderedRangeThatGoesBackWholeRaisesNoFloor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		net := &network{faults: faults{delay: time.Second}}
+		a := open(t, net, orderedRule)
+		next(t, a)
+		next(t, open(t, net, orderedRule))
+		giveUp(t, a)
+		next(t, a)
+		assert.EqualValues(t, 1, net.seen()[3].Floor, "serial 2 is another process's, which may yet hand it back")
+	})
+}

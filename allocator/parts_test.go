@@ -24,14 +24,20 @@ func TestStockTakesBackOnlyWhatNothingHasPassed(t *testing.T) {
 	var s stock
 	s.add(leaser.Range{First: 1, Last: 10})
 	s.add(leaser.Range{First: 21, Last: 30})
-	low, high := s.take(4), s.take(6)
-	assert.False(t, s.putBack(low))
-	assert.True(t, s.putBack(high))
-	assert.True(t, s.putBack(leaser.Range{First: 3, Last: 4}))
+	open := func(size int64) *window {
+		w := &window{local: true, pace: new(pace), batch: 1}
+		s.open(w, size)
+		return w
+	}
+	passed, low, high := open(2), open(2), open(6)
+	s.close(passed)
+	assert.Equal(t, []Event{{Kind: EventDropped, Range: leaser.Range{First: 1, Last: 2}, Reason: DropLocal}}, s.dropped)
+	s.close(high)
+	s.close(low)
 	assert.EqualValues(t, 18, s.len())
-	ranges, taken := s.drain()
-	assert.Equal(t, []leaser.Range{{First: 3, Last: 10}, {First: 21, Last: 30}}, ranges)
-	assert.EqualValues(t, 2, taken)
+	assert.Equal(t, []leaser.Range{{First: 3, Last: 10}, {First: 21, Last: 30}}, s.drain())
+	assert.EqualValues(t, 2, s.taken)
+	assert.Zero(t, s.issued())
 }
 
 func TestFloorsKeepTheLatestAndStayBounded(t *testing.T) {

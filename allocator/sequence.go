@@ -1,13 +1,13 @@
 package allocator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
+	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -93,40 +93,46 @@ func (s *Sequence) drawOne(ctx context.Context, at *time.Time) (rules.Number, er
 	return stamp.Number(serial), err
 }
 
-// draw is the slow path. It checks the rule and the clock, then takes count
-// serials under the buffer's lock, for the date at or, if that is nil, for now.
+// draw serves a call that has no window. It checks the rule and the clock, then
+// takes count serials from the buffer, for the date at or, if that is nil, for now.
 func (s *Sequence) draw(ctx context.Context, count int64, at *time.Time) (_ *rules.Stamp, first int64, err error) {
-	a, kept := s.series.allocator, &s.current
+	table, kept := s.series.table, &s.current
 	if at != nil {
 		kept = &s.dated
 	}
-	for r := kept.Load(); ; r = nil {
-		edits, rule := a.edits.Load(), s.series.fixed
-		if rule == nil {
-			if rule, err = s.series.rule(ctx); err != nil {
+	for retired := false; ; retired = true {
+		c := call{count: count, edits: table.edits.Load(), rule: s.series.fixed, local: s.local, window: &s.window}
+		if c.rule == nil {
+			if c.rule, err = s.series.rule(ctx); err != nil {
 				return nil, 0, err
 			}
 		}
-		now := a.now()
-		moment := cmp.Or(at, &now)
-		if !r.holds(rule, moment.Unix(), now.Unix()) {
-			if r, err = s.routeAt(ctx, rule, *moment, now, at != nil); err != nil {
+		r := kept.Load()
+		c.now = s.series.supplier.clock()
+		second := c.now.unix()
+		if at != nil {
+			second = at.Unix()
+		}
+		if retired || !r.holds(c.rule, second, c.now.unix()) {
+			if r, err = s.routeAt(ctx, c.rule, at, c.now, r); err != nil {
 				return nil, 0, err
 			}
 			kept.Store(r)
 		}
-		if count == 1 {
-			if serial, ok := r.buffer.takeOnPass(r, now.Unix(), a.keys.tick.Load()); ok {
-				return r.stamp, serial, nil
+		c.stamp, c.pace, c.tick = r.stamp, r.pace, table.tick.Load()
+		if first, err = r.buffer.take(ctx, &c); err != nil {
+			if errors.Is(err, errRetired) {
+				continue
 			}
-		}
-		first, err = r.buffer.take(ctx, &order{count: count, dated: at != nil, handle: s, edits: edits, now: now, route: r})
-		if err == nil {
-			return r.stamp, first, nil
-		}
-		if !errors.Is(err, errRetired) {
 			return nil, 0, err
 		}
+		if c.waitedAsGuest {
+			table.promote(r.buffer, c.now)
+		}
+		if c.nextPeriodDue {
+			s.leaseNextPeriod(ctx, r, c.now)
+		}
+		return r.stamp, first, nil
 	}
 }
 
@@ -137,7 +143,20 @@ func (s *Sequence) check(ctx context.Context) error {
 		return err
 	}
 	if r := s.current.Load(); r == nil || r.rule != rule {
-		_, err = s.stamp(rule, s.series.allocator.now())
+		_, err = s.stamp(rule, s.now())
 	}
 	return err
+}
+
+func (s *Sequence) now() time.Time        { return s.series.supplier.clock().time() }
+func (s *Sequence) options() *Options     { return &s.series.supplier.options }
+func (s *Sequence) leaser() leaser.Leaser { return s.series.supplier.leaser }
+
+// countIssued is for numbers that come from no stock.
+func (s *Sequence) countIssued(count int64) {
+	r := s.series.reporter
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.totals.Leased += count
+	r.issued.Add(count)
 }

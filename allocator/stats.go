@@ -54,51 +54,65 @@ type Usage struct {
 	CapacityUsed float64
 }
 
-// A holding is what one buffer adds to a [Usage].
-type holding struct {
-	serials int64
-	share   float64
-	past    bool
-	stopped bool
-}
-
-func (u *Usage) addHolding(h holding) {
-	if h.stopped {
-		u.Stopped++
+func (u *Usage) add(other Usage) {
+	u.Issued += other.Issued
+	u.Leased += other.Leased
+	u.Stock += other.Stock
+	u.PastStock += other.PastStock
+	u.Wasted += other.Wasted
+	u.HandedBack += other.HandedBack
+	u.Leases += other.Leases
+	u.LeaseTime += other.LeaseTime
+	u.Errors += other.Errors
+	u.Waits += other.Waits
+	u.WaitTime += other.WaitTime
+	u.Windows += other.Windows
+	u.Stopped += other.Stopped
+	u.Losses += other.Losses
+	u.Skipped += other.Skipped
+	u.Passed += other.Passed
+	u.CapacityUsed = max(u.CapacityUsed, other.CapacityUsed)
+	for bound, leases := range other.LeasesWithin {
+		u.LeasesWithin[bound] += leases
 	}
-	if h.past {
-		u.PastStock += h.serials
-		return
-	}
-	u.Stock += h.serials
-	u.CapacityUsed = max(u.CapacityUsed, h.share)
 }
 
 // Stats visits every key, so call it by the second, not by the number. It also works after Close.
 func (a *Allocator) Stats() Stats {
-	buffers, seated := a.keys.all()
-	stats, now := Stats{Rules: map[string]Usage{}, Keys: seated}, a.now()
+	buffers, stocked := a.table.all()
+	held, now := map[string]Usage{}, a.supplier.clock()
 	for _, b := range buffers {
-		b.mu.Lock()
-		held := holding{serials: b.auditLocked(), share: b.terms.share(b.floor), past: b.endsWithin(0, now)}
-		held.stopped = !b.refill.stoppedAt.IsZero() && b.refill.stoppedAt.Add(time.Minute).UnixNano() > a.leasedAt.Load()
-		b.unlock()
-		usage := stats.Rules[b.series.id]
-		usage.addHolding(held)
-		stats.addHolding(held)
-		stats.Rules[b.series.id] = usage
+		sum := held[b.reporter.id]
+		sum.add(b.holding(now))
+		held[b.reporter.id] = sum
 	}
-	add := func(s *series) {
-		usage := stats.Rules[s.id]
-		usage.addTally(&s.tally)
-		stats.addTally(&s.tally)
-		stats.Rules[s.id] = usage
-	}
-	for _, s := range a.fixed {
-		add(s)
-	}
-	for _, s := range a.sourced.Range {
-		add(s.(*series))
+	stats := Stats{Usage: Usage{LeasesWithin: map[time.Duration]int64{}}, Rules: map[string]Usage{}, Keys: stocked}
+	for _, s := range a.series.Range {
+		r := s.(*series).reporter
+		usage := r.usage()
+		usage.add(held[r.id])
+		stats.Rules[r.id] = usage
+		stats.add(usage)
 	}
 	return stats
+}
+
+// holding brings the count of issued serials up to date, and returns what the buffer holds. It closes no window.
+func (b *buffer) holding(now instant) (u Usage) {
+	b.mu.Lock()
+	defer b.unlock()
+	issued := b.stock.issued()
+	for _, w := range b.stock.windows {
+		issued += w.drawn()
+	}
+	b.countLocked(issued)
+	if b.endsBy(now) {
+		u.PastStock = b.stock.received - issued
+	} else {
+		u.Stock, u.CapacityUsed = b.stock.received-issued, b.terms.share(b.floor)
+	}
+	if at := b.refill.stoppedAt; at != 0 && at.add(time.Minute) > instant(b.supplier.leasedAt.Load()) {
+		u.Stopped = 1
+	}
+	return u
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/seqlease/seqlease/internal/backoff"
+	"github.com/seqlease/seqlease/internal/versions"
 	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/rules"
 )
 
 const (
@@ -18,108 +21,96 @@ const (
 	graceTime = time.Second
 )
 
-// A supplier is the goroutine that does a buffer's I/O. It holds no lock, and exits when nothing is due.
+// supplier is what an allocator's buffers share: the way to the leaser, with a
+// deadline on every call, and the floors that its answers leave.
 type supplier struct {
-	allocator *Allocator
-	buffer    *buffer
+	clock    func() instant
+	leaser   leaser.Leaser
+	versions *versions.Record
+	options  Options
+	floors   floors
+	waiting  atomic.Int64 // calls that wait for a lease
+	leasedAt atomic.Int64 // the instant, in real time, at which a lease last succeeded
+
+	// Leases outlive the calls that start them, so they end with this context.
+	ctx        context.Context
+	cancel     context.CancelFunc
+	closing    chan struct{}  // wakes whoever rests between tries
+	background sync.WaitGroup // the refills, and the timers of windows
 }
 
-func (s supplier) run() {
-	a := s.allocator
-	for {
-		if s.buffer.terms.ordered {
-			runtime.Gosched() // lets callers that are ready to run queue first, and share the lease
-		}
-		switch next := s.buffer.nextStep(a.now(), a.options.HighWater != nil); next.state {
-		case resting:
-			backoff.Sleep(next.pause, a.closing)
-		case asking:
-			s.askHighWater(next.caller)
-		case leasing:
-			s.lease(next.caller, next.request)
-		default:
-			return
-		}
+// A dropRecorder is a leaser that notes what was dropped, so that an audit can name the cause of a gap.
+type dropRecorder interface {
+	Dropped(key string, serials leaser.Range)
+}
+
+func (s *supplier) lease(caller context.Context, req leaser.Request) (leaser.Grant, error) {
+	if s.options.Clock != nil && !req.ExpireAt.IsZero() {
+		// Stores keep real time, so the expiry moves by as much as the clock is behind.
+		req.ExpireAt = req.ExpireAt.Add(max(time.Since(s.options.Clock()), 0))
 	}
-}
-
-func (s supplier) askHighWater(caller context.Context) {
-	a, b := s.allocator, s.buffer
-	ctx, cancel := s.context(caller, a.options.MaxWait)
+	ctx, cancel := s.detach(caller, max(s.options.MaxWait, minLeaseTime))
 	defer cancel()
-	highest, err := callWithin(ctx, func() (int64, error) {
-		return a.options.HighWater(ctx, HighWaterQuery{Counter: b.counter, Rule: b.series.id, Vars: b.vars})
-	})
+	grant, err := callWithin(ctx, func() (leaser.Grant, error) { return s.leaser.Lease(ctx, req) })
 	if err != nil {
-		s.fail(fmt.Errorf("%w until the HighWater hook answers: %w", ErrUnavailable, err), 0)
-		return
+		return grant, err
 	}
-	b.takeHighWater(highest)
+	if grant.First <= req.Floor || grant.First < req.Start || grant.Last > req.Limit || grant.Last < grant.First {
+		return grant, fmt.Errorf("the leaser granted %d to %d of %q, outside the request, so the range was dropped; fix the leaser",
+			grant.First, grant.Last, req.Key)
+	}
+	s.leasedAt.Store(int64(instantOf(time.Now())))
+	return grant, nil
 }
 
-func (s supplier) lease(caller context.Context, req leaser.Request) {
-	a, b := s.allocator, s.buffer
-	req.ExpireAt = a.onRealClock(req.ExpireAt)
-	began := time.Now()
-	ctx, cancel := s.context(caller, max(a.options.MaxWait, minLeaseTime))
-	grant, err := callWithin(ctx, func() (leaser.Grant, error) { return a.leaser.Lease(ctx, req) })
-	cancel()
-	if grant.Loss != nil {
-		b.report(Event{Kind: EventLoss, Loss: grant.Loss, Stopped: errors.Is(err, ErrCounterLost)})
+func (s *supplier) highWater(caller context.Context, query HighWaterQuery) (int64, error) {
+	ctx, cancel := s.detach(caller, s.options.MaxWait)
+	defer cancel()
+	highest, err := callWithin(ctx, func() (int64, error) { return s.options.HighWater(ctx, query) })
+	if err != nil {
+		return 0, fmt.Errorf("%w until the HighWater hook answers: %w", ErrUnavailable, err)
 	}
-	if grant.Passed != (leaser.Range{}) {
-		b.report(Event{Kind: EventSkipped, Range: grant.Passed, Loss: grant.Loss})
-	}
-	switch {
-	case req.CanRaiseFloor && errors.Is(err, leaser.ErrFloorNeeded):
-		b.needFloor()
-	case err != nil:
-		s.fail(err, req.AtLeast)
-	case grant.First <= req.Floor || grant.First < req.Start || grant.Last > req.Limit || grant.Last < grant.First:
-		s.fail(fmt.Errorf("the leaser granted %d to %d of %q, outside the request, so the range was dropped; fix the leaser",
-			grant.First, grant.Last, req.Key), req.AtLeast)
-	default:
-		b.report(Event{Kind: EventLeased, Range: grant.Range, Took: time.Since(began)})
-		s.land(grant.Range, grant.Advanced)
-	}
+	return highest, nil
 }
 
-func (s supplier) land(r leaser.Range, advanced int64) {
-	a, b := s.allocator, s.buffer
-	rest := b.land(r, advanced)
-	a.leasedAt.Store(time.Now().UnixNano())
-	if rest.nowFull {
-		a.logFilling(&b.lot, r.Last)
-	}
-	if rest.wantsSeat {
-		a.publish(a.keys.offerSeat(b, a.now())...)
-	}
-	if len(rest.surplus) > 0 {
-		// Later callers wait behind this, and a failure costs only a gap, which the event tells.
-		ctx, cancel := context.WithTimeout(a.supplyCtx, a.options.MaxWait/2)
+func (s *supplier) recordAgain(rule *rules.Rule) error {
+	ctx, cancel := context.WithTimeout(s.ctx, s.options.MaxWait)
+	defer cancel()
+	return s.versions.Admit(ctx, rule)
+}
+
+// retry runs a check that a caller waits for, and sits out an outage for as long as it would for a lease.
+func (s *supplier) retry(ctx context.Context, check func(context.Context) error) error {
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.options.MaxWait)
 		defer cancel()
-		_ = a.handBack(ctx, []surplus{{&b.lot, rest.surplus}}, DropAbandoned)
+	}
+	outage := errNoAnswer
+	for failures := 1; ; failures++ {
+		err := check(ctx)
+		if errors.Is(err, ErrUnavailable) {
+			outage = err
+		} else if err == nil || ctx.Err() == nil {
+			return err
+		}
+		select {
+		case <-time.After(backoff.Delay(failures)):
+		case <-s.closing:
+			return ErrClosed
+		case <-ctx.Done():
+			if errors.Is(ctx.Err(), context.Canceled) {
+				return ctx.Err()
+			}
+			return fmt.Errorf("no answer in time (%w): %w", ctx.Err(), outage)
+		}
 	}
 }
 
-func (s supplier) fail(err error, atLeast int64) {
-	told, serving := s.buffer.fail(err, atLeast)
-	// A full counter is an error only once a caller meets it.
-	if !told && (!serving || errors.Is(err, ErrExhausted)) {
-		return
-	}
-	s.buffer.series.tally.errors.Add(1)
-	if errors.Is(err, ErrCounterLost) {
-		s.allocator.logStop(&s.buffer.lot, err)
-	} else if !told {
-		s.allocator.logFailure(&s.buffer.lot, err)
-	}
-}
-
-// context has the caller's values, but outlasts a caller who gives up, since others can use the result.
-func (s supplier) context(caller context.Context, limit time.Duration) (context.Context, func()) {
+// detach keeps the caller's values, but outlasts a caller who gives up, since others can use the result.
+func (s *supplier) detach(caller context.Context, limit time.Duration) (context.Context, func()) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(caller), limit)
-	stop := context.AfterFunc(s.allocator.supplyCtx, cancel)
+	stop := context.AfterFunc(s.ctx, cancel)
 	return ctx, func() { stop(); cancel() }
 }
 

@@ -1,6 +1,8 @@
 package allocator
 
 import (
+	"cmp"
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -10,82 +12,131 @@ import (
 // maxWaiters is how many calls may wait through an outage. More could not all be woken on time.
 const maxWaiters = 100_000
 
-// waitAndUnlock queues for count serials, releases the buffer's lock, and waits for a lease to serve them.
-func (b *buffer) waitAndUnlock(ctx context.Context, count int64) (int64, error) {
-	a := b.series.allocator
-	outage, rejection := b.refill.outage(), b.refill.standingRejection()
+// A waiter is a call that found too little stock.
+type waiter struct {
+	ctx    context.Context
+	count  int64
+	ticket int64         // its place in the order of arrival
+	place  *list.Element // nil once it has left the queue
+	answer chan answer
+}
+
+type answer struct {
+	first int64
+	err   error
+}
+
+// queue holds a buffer's waiters in order of arrival, under the buffer's lock.
+//
+// Invariant: a waiter leaves exactly once, either by remove or with one answer in its channel.
+type queue struct {
+	waiters list.List
+	wanted  int64 // the sum of their counts
+	tickets int64
+}
+
+func (q *queue) push(w *waiter) {
+	q.tickets, q.wanted = q.tickets+1, q.wanted+w.count
+	w.ticket, w.place = q.tickets, q.waiters.PushBack(w)
+}
+
+// head returns the oldest waiter, or nil.
+func (q *queue) head() *waiter {
+	if q.waiters.Len() == 0 {
+		return nil
+	}
+	return q.waiters.Front().Value.(*waiter)
+}
+
+func (q *queue) remove(w *waiter) {
+	q.waiters.Remove(w.place)
+	q.wanted, w.place = q.wanted-w.count, nil
+}
+
+func (q *queue) reply(w *waiter, a answer) {
+	q.remove(w)
+	w.answer <- a
+}
+
+func (q *queue) failAll(err error) {
+	for w := q.head(); w != nil; w = q.head() {
+		q.reply(w, answer{err: err})
+	}
+}
+
+// serve answers, in order, each waiter up to lastTicket that the stock can serve.
+func (q *queue) serve(from *stock, lastTicket int64) {
+	for place := q.waiters.Front(); place != nil && from.len() > 0; {
+		w := place.Value.(*waiter)
+		if w.ticket > lastTicket {
+			return
+		}
+		place = place.Next()
+		if first, ok := from.issue(w.count); ok {
+			q.reply(w, answer{first: first})
+		}
+	}
+}
+
+// enqueueLocked returns a waiter that the caller must await, or the reason not to wait.
+func (b *buffer) enqueueLocked(ctx context.Context, c *call) (*waiter, error) {
+	outage := b.refill.outage()
 	switch {
 	case ctx.Err() != nil:
-		b.unlock()
-		return 0, b.gaveUp(ctx, outage)
-	case rejection != nil:
-		b.unlock()
-		return 0, rejection
-	case outage != nil && a.waiting.Load() >= maxWaiters:
-		b.unlock()
-		return 0, fmt.Errorf("no lease for %q, and %d calls are waiting already: %w", b.counter.Key, maxWaiters, outage)
+		return nil, b.gaveUp(ctx, outage)
+	case outage == nil && b.refill.doubts > 1 && b.refill.paused():
+		return nil, b.refill.lastErr // a rejection that keeps coming back; each try may burn a serial
+	case outage != nil && b.supplier.waiting.Load() >= maxWaiters:
+		return nil, fmt.Errorf("no lease for %q, and %d calls are waiting already: %w", b.counter.Key, maxWaiters, outage)
 	}
-	a.waiting.Add(1)
-	defer a.waiting.Add(-1)
-	w := a.waiters.Get().(*waiter)
-	w.ctx, w.count = ctx, count
+	b.supplier.waiting.Add(1)
+	w := &waiter{ctx: ctx, count: c.count, answer: make(chan answer, 1)}
 	b.queue.push(w)
 	b.startRefillLocked()
-	b.unlock()
+	c.waitedAsGuest = b.guest && !b.terms.ordered
+	return w, nil
+}
 
+// await returns once a lease has served w, or w's time is up.
+func (b *buffer) await(w *waiter) (int64, error) {
 	began := time.Now()
-	if _, bounded := ctx.Deadline(); !bounded {
-		w.timer.Reset(a.options.MaxWait)
+	var timeout <-chan time.Time
+	if _, bounded := w.ctx.Deadline(); !bounded {
+		timer := time.NewTimer(b.supplier.options.MaxWait)
+		defer timer.Stop()
+		timeout = timer.C
 	}
 	var got answer
 	select {
 	case got = <-w.answer:
-	case <-ctx.Done():
+	case <-w.ctx.Done():
 		got = b.abandon(w)
-	case <-w.timer.C:
+	case <-timeout:
 		got = b.abandon(w)
 	}
-	b.series.tally.countWait(time.Since(began))
-	w.timer.Stop()
-	w.ctx = nil
-	a.waiters.Put(w)
+	b.supplier.waiting.Add(-1)
+	b.reporter.waited(time.Since(began))
 	return got.first, got.err
 }
 
 // abandon takes w out of the queue. If it was served first, the serials are the caller's after all.
 func (b *buffer) abandon(w *waiter) answer {
 	b.mu.Lock()
-	waiting, outage := b.queue.withdraw(w), b.refill.outage()
+	served, outage := w.place == nil, b.refill.outage()
+	if !served {
+		b.queue.remove(w)
+	}
 	b.unlock()
-	if !waiting {
+	if served {
 		return <-w.answer
 	}
 	return answer{err: b.gaveUp(w.ctx, outage)}
 }
 
-func (l *lot) gaveUp(ctx context.Context, outage error) error {
-	why := ctx.Err()
-	if errors.Is(why, context.Canceled) {
-		return why
+func (b *buffer) gaveUp(ctx context.Context, outage error) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
 	}
-	if why == nil {
-		why = fmt.Errorf("%s passed", l.series.allocator.options.MaxWait)
-	}
-	if outage == nil {
-		outage = errNoAnswer
-	}
-	return fmt.Errorf("no lease for %q (%w): %w", l.counter.Key, why, outage)
-}
-
-// serveWaitersLocked answers, in order of arrival, each waiter that the stock can serve.
-func (b *buffer) serveWaitersLocked() {
-	for w := range b.queue.all() {
-		// A serial leased before an ordered call began could be below one that another process has issued since.
-		if b.shelf.len() == 0 || b.terms.ordered && !b.queue.covers(w) {
-			return
-		}
-		if first, ok := b.shelf.issue(w.count); ok {
-			b.queue.reply(w, answer{first: first})
-		}
-	}
+	why := cmp.Or(ctx.Err(), fmt.Errorf("%s passed", b.supplier.options.MaxWait))
+	return fmt.Errorf("no lease for %q (%w): %w", b.counter.Key, why, cmp.Or(outage, errNoAnswer))
 }

@@ -15,6 +15,11 @@ func BenchmarkCalls(b *testing.B) {
 		benchtest.RequireQuiet(b, s.Allocator)
 		return s
 	}
+	tenants := func(b *testing.B) benchtest.Tenants {
+		t := benchtest.NewTenants(b, 2000)
+		benchtest.RequireQuiet(b, t.Allocator)
+		return t
+	}
 	for _, c := range []struct {
 		name string
 		open func(*testing.B) benchtest.Loop
@@ -27,11 +32,8 @@ func BenchmarkCalls(b *testing.B) {
 		}},
 		{"busy by name, 100 values", func(b *testing.B) benchtest.Loop { return benchtest.NewTenants(b, 100).NextByName }},
 		{"quiet handle", func(b *testing.B) benchtest.Loop { return quiet(b).Next }},
-		{"quiet handles, 4000 in turn", func(b *testing.B) benchtest.Loop {
-			t := benchtest.NewTenants(b, 4000)
-			benchtest.RequireQuiet(b, t.Allocator)
-			return t.Next
-		}},
+		{"2000 tenants by name", func(b *testing.B) benchtest.Loop { return tenants(b).NextByName }},
+		{"2000 tenants on handles", func(b *testing.B) benchtest.Loop { return tenants(b).Next }},
 		{"TakeAt", func(b *testing.B) benchtest.Loop {
 			s := benchtest.NewSubject(b, plain)
 			benchtest.RequireQuiet(b, s.Allocator)

@@ -19,12 +19,14 @@ func (m *Meter) Add(count int64) {
 // Total returns the count as of the last [Meter.Age].
 func (m *Meter) Total() int64 { return m.total }
 
-// Age forgets the quarters that are too old at now.
-func (m *Meter) Age(now int64, horizon time.Duration) {
+// Age forgets the quarters that are too old at now. It returns how long the newest has left.
+func (m *Meter) Age(now int64, horizon time.Duration) time.Duration {
+	quarter := int64(horizon / 4)
 	// As unsigned, a step back of the clock is long too.
-	if quarter := int64(horizon / 4); uint64(now-m.since) >= uint64(quarter) {
+	if uint64(now-m.since) >= uint64(quarter) {
 		m.shift(now, quarter)
 	}
+	return time.Duration(m.since + quarter - now)
 }
 
 func (m *Meter) shift(now, quarter int64) {

@@ -1,0 +1,7 @@
+//go:build !linux || !amd64
+
+package allocator
+
+import "time"
+
+func wallClock() instant { return instantOf(time.Now()) }

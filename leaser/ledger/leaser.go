@@ -51,6 +51,7 @@ type Leaser struct {
 	owner    string
 
 	doubts doubts
+	drops  drops
 	outage outage
 	pruner pruner
 	tally  tally
@@ -77,10 +78,11 @@ func NewLeaser(counters leaser.Leaser, book Ledger, options Options) (*Leaser, e
 // Ledger returns the ledger that l claims in.
 func (l *Leaser) Ledger() Ledger { return l.book }
 
-// Close waits for background pruning to stop. It closes neither the counters nor the ledger.
+// Close records that this holder has closed, so call it after the allocator's Close.
+// It waits for background work to stop, and closes neither the counters nor the ledger.
 func (l *Leaser) Close() error {
 	l.pruner.stop()
-	return nil
+	return l.settle()
 }
 
 // Lease implements [leaser.Leaser].

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/seqlease/seqlease/internal/logbook"
 )
 
 // Memory is a [Leaser], [Inspector] and [Advancer] for tests and simulations. Its
@@ -18,7 +20,11 @@ import (
 type Memory struct {
 	mu      sync.Mutex // guards records
 	records map[string]record
+	log     logbook.Memory
 }
+
+// Logs returns where the versions of rules are kept, for an allocator.
+func (m *Memory) Logs() []logbook.Log { return []logbook.Log{&m.log} }
 
 // Lease implements [Leaser].
 func (m *Memory) Lease(_ context.Context, req Request) (Grant, error) {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/seqlease/seqlease/internal/backoff"
@@ -55,6 +56,8 @@ type Leaser struct {
 	outage outage
 	pruner pruner
 	tally  tally
+
+	identity atomic.Pointer[string] // of the Book, once a gapless draw has read it
 }
 
 // NewLeaser wraps counters with a ledger. With nil for counters, every range is

@@ -26,6 +26,12 @@ func TestNext(t *testing.T) {
 	assert.NotContains(t, body, "<b>")
 }
 
+func TestATimeMayHaveSmallLetters(t *testing.T) {
+	s, today := serve(t, httpapi.Options{}), time.Now().UTC()
+	body := s.ok("POST /v1/rules/daily/next", `{"vars":{"site":"SH"},"at":"`+today.Format(time.DateOnly)+`t00:00:00z"}`)
+	assert.Contains(t, body, today.Format("D20060102-SH-")+"01")
+}
+
 func TestRefusedRequestsUseNoNumber(t *testing.T) {
 	s := serve(t, httpapi.Options{})
 	const next = "POST /v1/rules/order/next"

@@ -574,7 +574,7 @@ components:
         parts: {$ref: "#/components/schemas/Parts"}
         key: {type: string}
         counter: {$ref: "#/components/schemas/StoredCounter"}
-        status: {type: string, enum: [leased, handed_back, never_leased, passed, unknown]}
+        status: {type: string, enum: [leased, handed_back, never_leased, passed, unknown, issued, void, other_rule, dropped]}
         detail: {type: string}
         lease: {$ref: "#/components/schemas/Claim"}
     Parts:
@@ -674,6 +674,7 @@ components:
         first: {type: integer, format: int64}
         last: {type: integer, format: int64}
         state: {type: string, enum: [claimed, handed_back, closed, never_leased]}
+        open: {type: boolean, description: "Its holder has not closed, so it is not known to be used"}
         holder: {type: string}
         rule: {type: string}
         time: {type: string, format: date-time}
@@ -768,7 +769,7 @@ components:
         detail: {type: string}
         code:
           type: string
-          enum: [invalid_request, invalid_rule, invalid_variable, invalid_time, invalid_number, period_expired,
+          enum: [invalid_request, invalid_rule, invalid_variable, invalid_time, invalid_number, wrong_check, period_expired,
             unauthorized, forbidden, not_found, unknown_rule, method_not_allowed, exhausted, conflict, overlap, broken_rule,
             precondition_failed, too_large, internal, no_store, unavailable, counter_lost, bad_counter,
             unknown_counter, not_a_counter, nothing_left, advance_too_low, stale_recovery, no_system, no_ledger, busy,

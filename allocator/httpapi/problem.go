@@ -31,6 +31,7 @@ func newCode(status int, name string) code {
 var (
 	codeInvalidRequest     = newCode(http.StatusBadRequest, "invalid_request")
 	codeInvalidRule        = newCode(http.StatusBadRequest, "invalid_rule")
+	codeWrongCheck         = newCode(http.StatusBadRequest, "wrong_check")
 	codeUnauthorized       = newCode(http.StatusUnauthorized, "unauthorized")
 	codeForbidden          = newCode(http.StatusForbidden, "forbidden")
 	codeNotFound           = newCode(http.StatusNotFound, "not_found")

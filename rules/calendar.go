@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -156,7 +157,11 @@ func (c calendar) nests(inner, outer Reset) bool {
 // ParseTime reads a moment as people type it: RFC 3339, "2006-01-02 15:04:05"
 // or "2006-01-02 15:04" in the rule's zone, or "2006-01-02" for the start of
 // that business day. Its errors wrap [ErrInvalidTime].
-func (r *Rule) ParseTime(text string) (time.Time, error) {
+func (r *Rule) ParseTime(typed string) (time.Time, error) {
+	text := strings.ToUpper(strings.TrimSpace(typed)) // RFC 3339 allows t and z
+	if t, err := time.Parse("2006-01-02 15:04:05Z07:00", text); err == nil {
+		return t, nil
+	}
 	if t, err := time.Parse(time.RFC3339, text); err == nil {
 		return t, nil
 	}
@@ -168,7 +173,7 @@ func (r *Rule) ParseTime(text string) (time.Time, error) {
 			return r.calendar.reaches(wall), nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("%w %.40q: write 2026-03-31, 2026-03-31T15:04:05 or 2026-03-31T15:04:05+08:00", ErrInvalidTime, text)
+	return time.Time{}, fmt.Errorf("%w %.40q: write 2026-03-31, 2026-03-31T15:04:05 or 2026-03-31T15:04:05+08:00", ErrInvalidTime, typed)
 }
 
 func earlier(a, b time.Time) time.Time {

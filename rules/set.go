@@ -98,6 +98,23 @@ func (s *Set) versionsOf(id string) []member {
 	return slices.Clone(s.versions[id])
 }
 
+// All yields every rule and version, in the order in which they were added, and whether it is in force.
+func (s *Set) All() iter.Seq2[*Rule, bool] {
+	return func(yield func(*Rule, bool) bool) {
+		for _, m := range s.all() {
+			if !yield(m.Rule, !m.retired) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Set) all() []member {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.members
+}
+
 // Rule returns the version of a rule that is in force, or nil.
 func (s *Set) Rule(id string) *Rule {
 	for _, m := range slices.Backward(s.versionsOf(id)) {

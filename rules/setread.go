@@ -61,12 +61,9 @@ func (s *Set) printedAs(number string) (candidates []member) {
 // typedAs returns the members whose fixed text a typed number holds. An outline
 // is of no use here, since any character may have been left out or changed.
 func (s *Set) typedAs(number string) (candidates []member) {
-	s.mu.Lock()
-	members := s.members
-	s.mu.Unlock()
 	typed := skeleton(number)
 	lacks := func(p part) bool { return p.kind == literal && !strings.Contains(typed, skeleton(p.text)) }
-	for _, m := range members {
+	for _, m := range s.all() {
 		if !slices.ContainsFunc(m.text.parts, lacks) {
 			candidates = append(candidates, m)
 		}

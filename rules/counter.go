@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"net/url"
 	"strings"
 	"time"
 )
@@ -35,12 +36,26 @@ func (r *Rule) CounterOf(key string) (Counter, bool) {
 		return Counter{}, false
 	}
 	found, err := r.key.read(key, strictly)
-	if err != nil {
+	if err != nil || !r.allowsScope(found.fields) {
 		return Counter{}, false
 	}
 	counter := r.periodAt(found.moment)
 	counter.Key = key
 	return counter, true
+}
+
+// allowsScope reports whether the rule's limits allow the scope's values among a key's fields.
+func (r *Rule) allowsScope(fields []string) bool {
+	for i, p := range r.key.parts {
+		if p.kind != scoped {
+			continue
+		}
+		value, err := url.PathUnescape(fields[i])
+		if err != nil || r.variable(p.name).refusal(value) != "" {
+			return false
+		}
+	}
+	return true
 }
 
 // compileKey lays out the counter's key. A key belongs to one period, which

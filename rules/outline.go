@@ -2,11 +2,12 @@ package rules
 
 import (
 	"slices"
+	"unicode"
 	"unicode/utf8"
 )
 
-// An outline is a rough sketch of a layout's texts, which allows all of them
-// and more. It tells most layouts apart far more cheaply than a search.
+// An outline is a rough sketch of a layout's texts, which allows all of them, in
+// any letter case, and more. It tells most layouts apart far more cheaply than a search.
 type outline []stroke
 
 // A stroke stands for one character, or for one or more if it repeats.
@@ -36,7 +37,9 @@ func (l *layout) outline() outline {
 			continue
 		case p.limit != nil:
 			s.class = anyChar
-			s.char, _ = utf8.DecodeLastRuneInString(p.limit.separators)
+			if c, size := utf8.DecodeLastRuneInString(p.limit.separators); size > 0 && unicode.SimpleFold(c) == c {
+				s.char = c
+			}
 		case p.printsLetters():
 			s.class = anyDigitOrCapital
 		}
@@ -51,7 +54,7 @@ func (l *layout) outline() outline {
 func outlineOfText(text string) outline {
 	o := make(outline, 0, len(text))
 	for _, c := range text {
-		o = append(o, stroke{char: c})
+		o = append(o, stroke{char: unicode.ToUpper(c)})
 	}
 	return o
 }

@@ -64,6 +64,9 @@ func (r *Rule) checkBeside(ctx context.Context, other member) error {
 
 // clashWith looks for a text that the two rules can take from different counters, or as different serials.
 func (r *Rule) clashWith(ctx context.Context, other member) (example string, clash bool) {
+	if r.sharesNoScope(other.Rule) {
+		return "", false
+	}
 	g := anyText
 	if r.text.sameForms(other.text.parts) {
 		// With the same fields, a text that both cut alike has one serial and one period.
@@ -93,7 +96,32 @@ func (r *Rule) sharesCounters(other *Rule) bool {
 // recodes reports whether the rules have the same keys but print serials
 // differently. A store would refuse one of them at its first lease.
 func (r *Rule) recodes(other *Rule) bool {
-	return r.coding() != other.coding() && r.key.sameForms(other.key.parts)
+	return r.coding() != other.coding() && r.key.sameForms(other.key.parts) && !r.sharesNoScope(other)
+}
+
+// sharesNoScope reports whether both rules have a variable in their scopes, and no value of it in common.
+func (r *Rule) sharesNoScope(other *Rule) bool {
+	for _, p := range r.scope() {
+		for _, q := range other.scope() {
+			if p.name == q.name && !p.sharesValue(&q) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *part) sharesValue(q *part) bool {
+	switch {
+	case p.limit.listed != nil:
+		return slices.ContainsFunc(p.limit.listed, func(value string) bool { return q.refusal(value) == "" })
+	case q.limit.listed != nil:
+		return q.sharesValue(p)
+	case p.limit.form == q.limit.form:
+		return true
+	}
+	_, shared := findCommon(context.Background(), p.alone(), q.alone(), anyText)
+	return shared
 }
 
 // numberAlike reports whether the overlap check can tell two members apart only by their ids.

@@ -103,6 +103,8 @@ func (r *Rule) coding() coding {
 	return coding{alphabet: r.serial.alphabet}
 }
 
+func (r *Rule) isCoded() bool { return r.coding() != coding{alphabet: decimal} }
+
 // fingerprint is stored with counters, so its form can never change.
 func (c coding) fingerprint(secret Secret) string {
 	if c.last == 0 {

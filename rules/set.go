@@ -3,11 +3,9 @@ package rules
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 )
 
@@ -18,7 +16,7 @@ type Set struct {
 	mu       sync.Mutex // guards the rest
 	members  []member
 	versions map[string][]member // by id
-	codings  map[string][]member // by the form of their keys: one for each coding
+	coded    bool                // some member does not print plain decimal
 
 	// These are filled when they are asked, since most sets need only one.
 	texts, keys index
@@ -41,31 +39,11 @@ func (s *Set) add(m member) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.versions == nil {
-		s.versions, s.codings = map[string][]member{}, map[string][]member{}
+		s.versions = map[string][]member{}
 	}
 	s.members = append(s.members, m)
 	s.versions[m.id] = append(s.versions[m.id], m)
-	name := m.key.formName()
-	known := slices.ContainsFunc(s.codings[name], func(other member) bool { return other.coding() == m.coding() })
-	if !known && m.serial != noSerial {
-		s.codings[name] = append(s.codings[name], m)
-	}
-}
-
-// formName returns a text that parts have in common just if they have the same forms.
-func (ps parts) formName() string {
-	var name strings.Builder
-	for i := range ps {
-		p := &ps[i]
-		name.WriteString(p.text)
-		if p.kind != literal {
-			name.Write([]byte{'{', byte(p.kind), byte(p.width), byte(p.field.digits), byte(p.field.era)})
-		}
-		if p.kind == date {
-			name.WriteString(p.field.unit.name + "}")
-		}
-	}
-	return name.String()
+	s.coded = s.coded || m.isCoded()
 }
 
 // printing returns the members whose numbers may fit o.
@@ -89,7 +67,7 @@ func (s *Set) counting(o outline) []entry {
 }
 
 func countAlike(a, b member) bool {
-	return a.retired == b.retired && a.serial != noSerial && b.serial != noSerial && sameLimits(a.Rule, b.Rule) && a.meansToShare(b.Rule)
+	return a.retired == b.retired && a.coding() == b.coding() && a.serial != noSerial && b.serial != noSerial && sameLimits(a.Rule, b.Rule) && a.meansToShare(b.Rule)
 }
 
 func (s *Set) versionsOf(id string) []member {
@@ -183,10 +161,20 @@ func (s *Set) overlap(ctx context.Context, r *Rule, waived func(member) bool) er
 	return nil
 }
 
-func (s *Set) recodedBy(r *Rule) []member {
+// recodedBy returns members that have r's keys, and print their serials in another way.
+func (s *Set) recodedBy(r *Rule) (others []member) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(s.codings[r.key.formName()]), func(other member) bool { return !r.recodes(other.Rule) })
+	coded := s.coded || r.isCoded()
+	s.mu.Unlock()
+	if !coded {
+		return nil
+	}
+	for _, e := range s.counting(r.key.outline()) {
+		if r.recodes(e.members[0].Rule) {
+			others = append(others, e.members[0])
+		}
+	}
+	return others
 }
 
 // Check is [Set.CheckContext] with no deadline.
@@ -196,39 +184,6 @@ func (s *Set) Check(r *Rule) error { return s.CheckContext(context.Background(),
 // A version with r's own id only r can waive.
 func (s *Set) CheckContext(ctx context.Context, r *Rule) error {
 	return s.overlap(ctx, r, func(other member) bool { return r.spec.AllowOverlap || other.spec.AllowOverlap && other.id != r.id })
-}
-
-// Warnings names up to three rules in the set that can count on one of r's keys,
-// seemingly by accident. That repeats no number, but each uses up the other's
-// serials. Retired rules, and versions of r, are passed over.
-func (s *Set) Warnings(r *Rule) []string {
-	const most = 3
-	if r.serial == noSerial {
-		return nil
-	}
-	var warnings []string
-	for _, e := range s.counting(r.key.outline()) {
-		other, found := e.stranger(r.id)
-		if !found || other.retired || r.meansToShare(other.Rule) {
-			continue
-		}
-		if found, _ := findCommon(context.Background(), &r.key, &other.key, anyText); found.text != "" {
-			warnings = append(warnings, fmt.Sprintf("it and rule %q (%s) can both count on the key %q, where each uses up the other's serials; "+
-				"change the fixed text or the key of one, or limit its variables with vars", other.id, other.spec.Pattern, found.text))
-		}
-		if len(warnings) == most {
-			break
-		}
-	}
-	return warnings
-}
-
-// meansToShare reports whether the rules name one key or have one pattern, neither
-// is set to end before the other starts, and neither leaves gaps that the other must not have.
-func (r *Rule) meansToShare(other *Rule) bool {
-	return r.key.sameForms(other.key.parts) && r.serial.first <= other.serial.last && other.serial.first <= r.serial.last &&
-		r.spec.Gapless == other.spec.Gapless &&
-		(r.spec.Key != "" || other.spec.Key != "" || r.text.sameForms(other.text.parts))
 }
 
 // CompileAll compiles specs, keyed by id, and checks that no two overlap.

@@ -11,16 +11,18 @@ import (
 // the counter that numbers it. Both come from one moment, so a serial is always
 // printed with the period it was leased for. A Stamp never changes.
 type Stamp struct {
-	text       []byte // zeros stand where the serial and the fills go
-	quickBelow uint64 // a lower serial is printed into the slots
-	low, high  slot   // the serial's last eight digits, and those before
-	fills      []fill
-	short      [32]byte // holds text if it can
-	tail       [16]byte // its last bytes, at the right
+	text        []byte // zeros stand where the serial and the fills go
+	quickBelow  uint64 // a lower serial is printed into the slots
+	low         slot   // the serial's last eight digits
+	fills       []fill
+	from, until int64    // as in the interval, but nearer to hand
+	tail        [16]byte // the text's last bytes, at the right
+	short       [32]byte // holds text if it can
 
-	from, until int64 // as in the interval, but nearer to hand
-	interval    *interval
-	key         string
+	// A usual number needs only the fields above, which lie close together.
+	high     slot // the digits before low
+	interval *interval
+	key      string
 
 	serialAt, serialEnd int
 	alphabet            *alphabet

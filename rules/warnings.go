@@ -8,14 +8,17 @@ import (
 	"sync"
 )
 
-// Warnings lists what is legal in the rule but surely a mistake, each with the way to mend it.
+// Warnings lists what is legal in the rule but likely a mistake, each with the
+// way to mend it. They include what [Rule.Flaw] refuses, for a rule that is in use.
 func (r *Rule) Warnings() []string {
-	warnings := r.flaws()
+	warnings := append(r.flaws(), r.noSerialWarning(), r.spaceWarning(), r.yearWarning(), r.spreadsheetWarning())
 	ps := r.text.parts
 	for i, p := range ps {
 		switch p.kind {
 		case literal:
 			warnings = append(warnings, literalWarnings(p.text)...)
+		case check:
+			warnings = append(warnings, r.weakCheckWarning(i))
 		case date:
 			if ps.repeatsField(i) && ps.mistakenField(i) == "" {
 				warnings = append(warnings, fmt.Sprintf("the %s is printed twice; remove one", p.field.unit.name))
@@ -23,11 +26,7 @@ func (r *Rule) Warnings() []string {
 		}
 	}
 	for _, p := range r.vars {
-		for _, value := range p.limit.listed {
-			if why := disguise(value); why != "" {
-				warnings = append(warnings, fmt.Sprintf("the listed value %+q of variable %q %s; type it again", value, p.name, why))
-			}
-		}
+		warnings = append(warnings, p.listWarnings()...)
 	}
 	var distinct []string
 	for _, warning := range warnings {
@@ -39,6 +38,70 @@ func (r *Rule) Warnings() []string {
 }
 
 const maxWarnings = 20
+
+func (r *Rule) noSerialWarning() string {
+	if r.serial != noSerial {
+		return ""
+	}
+	return "the pattern has no serial, so the rule can read codes but cannot issue; add {serial:N} to draw numbers from it"
+}
+
+func (r *Rule) spaceWarning() string {
+	if strings.TrimSpace(r.spec.Pattern) == r.spec.Pattern {
+		return ""
+	}
+	return "the pattern has a space at one end, which forms and databases drop; remove it"
+}
+
+// yearWarning lets the calendar year pass as part of a date.
+func (r *Rule) yearWarning() string {
+	l := &r.text
+	if r.calendar.yearStart == newYearsDay || !l.shows(year) || !l.shows(fiscalStart, fiscalEnd) || l.shows(month, dayOfYear) {
+		return ""
+	}
+	return "the calendar year turns in January and the fiscal year does not, so both can print the same, as in 2027-27; " +
+		"write {fy:yyyy} and {fyend:yy} for the two ends of a fiscal year"
+}
+
+// spreadsheetWarning lets a number pass whose length a standard sets.
+func (r *Rule) spreadsheetWarning() string {
+	const exactDigits = 15
+	exempt := func(p part) bool {
+		hasOthers := strings.ContainsFunc(p.text, func(c rune) bool { return !isDigit(c) })
+		return hasOthers || p.kind == variable || p.printsLetters() || p.kind == check && p.scheme.lengths != nil
+	}
+	least, _ := r.text.widths()
+	if least <= exactDigits || slices.ContainsFunc(r.text.parts, exempt) {
+		return ""
+	}
+	return fmt.Sprintf("a number is %d digits and nothing else, and spreadsheets round after %d; add a letter or shorten it", least, exactDigits)
+}
+
+func (r *Rule) weakCheckWarning(i int) string {
+	p := &r.text.parts[i]
+	from, to := r.text.covered(i)
+	if p.scheme.name != "luhn" || r.serial.alphabet == decimal || !r.text.parts[from:to].has(serial) {
+		return ""
+	}
+	return p.token + " is made for digits, and lets many mistyped letters pass; write {check:mod97}"
+}
+
+func (p *part) listWarnings() (warnings []string) {
+	byUpper := map[string]string{}
+	for _, value := range p.limit.sorted {
+		if why := disguise(value); why != "" {
+			warnings = append(warnings, fmt.Sprintf("the listed value %+q of variable %q %s; type it again", value, p.name, why))
+		}
+		upper := strings.ToUpper(value)
+		if twin, found := byUpper[upper]; found {
+			warnings = append(warnings, fmt.Sprintf("the listed values %q and %q of variable %q %s; keep one", twin, value, p.name, differInCase))
+		}
+		byUpper[upper] = value
+	}
+	return warnings
+}
+
+const differInCase = "differ only in letter case, which MySQL and SQL Server ignore by default"
 
 // placeholders gives the token for each placeholder of strftime, Odoo and ERPNext, and for date formats left outside braces.
 var placeholders = map[string]string{

@@ -11,28 +11,31 @@ import (
 
 func TestLegalMistakesAreWarnedOf(t *testing.T) {
 	for pattern, wants := range map[string][]string{
-		"RF{check:mod97}{serial:12}":      {"covers nothing that varies, so it always prints the same; write {check:rf}"},
-		"A{check:luhn}{serial:4}":         {"move it after the serial"},
-		"{check:rf}{serial:4}":            {"write RF{check:rf}"},
-		"{serial:8}{check:be}":            {"covers 8 digits, but a Belgian"},
-		"{date:yyMMMM}":                   {"the month is printed twice; write {date:MMM}"},
-		"{date:yyMMDDDD}":                 {"write {date:DDD}"},
-		"{date:yyMMdd HH:MM}":             {"write {date:mm}"},
-		"INV/%(year)s/{serial:4}":         {"%(year)s looks like another system's placeholder, and is printed as it stands; write {date:yyyy}"},
-		"%(range_month)s%(site)s":         {"write {date:MM}", "write {var:site}"},
-		"%Y%m{serial:4}":                  {"write {date:yyyy}", "write {date:MM}"},
-		"SINV-.YYYY.-.#####":              {"write {date:yyyy}", "write {serial:5}"},
-		"SO-YYYYMMDD-%06d":                {"write {date:YYYYMMDD}", "write {serial:6}"},
-		"A\u200b{serial:4}":               {"U+200B"},
-		"#{serial:4}-50%":                 nil,
-		"MM{fy:yyyy}-{fyend:yy}{date:yy}": nil,
+		"{date:yyyy}/{serial:4}/{date:yyyy}":    {"the year is printed twice"},
+		"INV/{date:yyyy}-{fyend:yy}/{serial:4}": {"as in 2027-27"},
+		"FY{fy:yy}/{date:yyyyMMdd}{serial:4}":   nil,
+		"A{serial:4} ":                          {"a space at one end"},
+		"{date:yyyyMMdd}{serial:8}":             {"16 digits and nothing else"},
+		"{date:yyyyMMdd}{serial:7}":             nil,
+		"00629104150{serial:6}{check:gs1}":      nil,
+		"{serial:5:base32}{check:luhn}":         {"write {check:mod97}"},
+		"A{check:luhn}-":                        {"covers nothing", "cannot issue"},
+		"INV/%(year)s/{serial:4}":               {"%(year)s looks like another system's placeholder, and is printed as it stands; write {date:yyyy}"},
+		"%(range_month)s%(site)s{serial:1}":     {"write {date:MM}", "write {var:site}"},
+		"%Y%m{serial:4}":                        {"write {date:yyyy}", "write {date:MM}"},
+		"SINV-.YYYY.-.#####{serial:1}":          {"write {date:yyyy}", "write {serial:5}"},
+		"SO-YYYYMMDD-%06d{serial:1}":            {"write {date:YYYYMMDD}", "write {serial:6}"},
+		"A\u200b{serial:4}":                     {"U+200B"},
+		"#{serial:4}-50%":                       nil,
 	} {
-		warnings := compile(t, rules.Spec{Pattern: pattern, YearStart: 1}).Warnings()
+		warnings := compile(t, rules.Spec{Pattern: pattern, YearStart: 4, Reset: rules.Never}).Warnings()
 		require.Len(t, warnings, len(wants), pattern)
 		for i, want := range wants {
 			assert.Contains(t, warnings[i], want)
 		}
 	}
+	cased := compile(t, rules.Spec{Pattern: "{var:a}-{serial:1}", Vars: limit("a", rules.VarLimit{Values: []string{"SH", "sh"}})})
+	assert.Contains(t, cased.Warnings()[0], "differ only in letter case")
 }
 
 func TestSharedKeysAreWarnedOf(t *testing.T) {

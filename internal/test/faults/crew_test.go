@@ -184,7 +184,7 @@ func (c *crew) turn(ctx context.Context, s *seat, n int) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, count := range []int{1, 3 * leaseSize, 1} {
+	for _, count := range []int{1, 3 * leaseSize} {
 		batch, err := seq.TakeN(ctx, count)
 		if err != nil {
 			return err

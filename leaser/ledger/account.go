@@ -26,6 +26,7 @@ const (
 	HandedBack State = "handed_back"
 	// Closed serials lie at or below the closed mark, with no claim on record.
 	// They date from before the ledger, were advanced past, or were pruned.
+	// If the span has a Holder, that had handed them back before.
 	Closed State = "closed"
 	// NeverLeased serials lie above all leases, or were passed over by one.
 	NeverLeased State = "never_leased"
@@ -158,9 +159,15 @@ func (r Records) spanFrom(serial int64) Span {
 		}
 		gapEnd = r.Claims[i].First - 1
 	}
+	span := r.gapFrom(serial, gapEnd)
 	if serial <= r.Closed {
-		return Span{First: serial, Last: min(gapEnd, r.Closed), State: Closed}
+		span.Last, span.State = min(span.Last, r.Closed), Closed
 	}
+	return span
+}
+
+// gapFrom tells of serials that no claim keeps, from serial up to gapEnd at most.
+func (r Records) gapFrom(serial, gapEnd int64) Span {
 	last := gapEnd
 	var latest *Record
 	for i, c := range r.HandedBack {

@@ -15,6 +15,7 @@ import (
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/leaser/ledger/sqlledger"
+	_ "github.com/seqlease/seqlease/leaser/ledger/sqlledger/mysqltls" // certificate files in a mysql:// URL
 )
 
 func init() {

@@ -1,5 +1,5 @@
-// Package sqltest starts real PostgreSQL and MariaDB servers on loopback for
-// tests and benchmarks, and stops them when the test ends. It links both drivers.
+// Package sqltest starts real PostgreSQL, MariaDB, PgBouncer and Galera servers on
+// loopback for tests and benchmarks, and stops them when the test ends. It links both drivers.
 //
 // Without the server's programs a test is skipped, or fails if CI is true.
 package sqltest
@@ -66,6 +66,15 @@ type Server struct {
 // Start starts a server, with any further arguments for its command line.
 func Start(t testing.TB, kind Kind, args ...string) *Server {
 	t.Helper()
+	s := install(t, kind, args...)
+	s.Restart()
+	s.firstURL = s.NewDatabase()
+	return s
+}
+
+// install makes a server's files, and leaves it stopped.
+func install(t testing.TB, kind Kind, args ...string) *Server {
+	t.Helper()
 	port := redistest.FreePort(t)
 	s := &Server{Addr: "127.0.0.1:" + port, t: t, kind: kind, engine: engines[kind]}
 	installer, server := findProgram(t, s.engine.installer), findProgram(t, s.engine.server)
@@ -83,8 +92,6 @@ func Start(t testing.TB, kind Kind, args ...string) *Server {
 
 	s.command = append(append([]string{server}, s.engine.serverArgs(dir, port)...), args...)
 	t.Cleanup(s.Kill)
-	s.Restart()
-	s.firstURL = s.NewDatabase()
 	return s
 }
 
@@ -97,6 +104,11 @@ func findProgram(t testing.TB, name string) string {
 			return program
 		}
 	}
+	return missing(t, name)
+}
+
+func missing(t testing.TB, name string) string {
+	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatalf("CI needs a real database, and %s is not installed", name)
 	}
@@ -106,6 +118,9 @@ func findProgram(t testing.TB, name string) string {
 
 // URL returns the URL of a database that was empty at the start.
 func (s *Server) URL() string { return s.firstURL }
+
+// Socket returns the path of MariaDB's socket.
+func (s *Server) Socket() string { return s.dir + "/socket" }
 
 // NewDatabase creates an empty database and returns its URL.
 func (s *Server) NewDatabase() string {
@@ -156,6 +171,28 @@ func (s *Server) Kill() {
 	if s.process != nil {
 		s.process.Kill()
 	}
+}
+
+// Reconfigure shuts the server down cleanly, and starts it with further arguments.
+func (s *Server) Reconfigure(args ...string) {
+	s.t.Helper()
+	require.NoError(s.t, s.process.Signal(syscall.SIGTERM))
+	redistest.Await(s.t, "the database has stopped", func() bool {
+		_, ended := s.process.Ended()
+		return ended
+	})
+	s.command = append(s.command, args...)
+	s.Restart()
+}
+
+// ServeTLS restarts MariaDB with a new certificate, which it also takes from clients.
+func (s *Server) ServeTLS() redistest.Certificate {
+	s.t.Helper()
+	certificate, dir := redistest.NewCertificate(s.t), s.dir+"/tls"
+	require.NoError(s.t, os.CopyFS(dir, os.DirFS(filepath.Dir(certificate.CertFile))))
+	cert, key := filepath.Join(dir, filepath.Base(certificate.CertFile)), filepath.Join(dir, filepath.Base(certificate.KeyFile))
+	s.Reconfigure("--ssl-ca="+cert, "--ssl-cert="+cert, "--ssl-key="+key)
+	return certificate
 }
 
 // Restart kills the server if it runs, and starts it again on the same port and files.

@@ -26,11 +26,11 @@ func (l *Ledger) connected(ctx context.Context, timeout time.Duration, use func(
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	conn, err := l.db.Conn(ctx)
+	conn, release, err := l.borrow(ctx)
 	if err != nil {
 		return l.explain(err)
 	}
-	defer conn.Close()
+	defer release()
 	restore, err := l.autocommit(ctx, conn)
 	if err == nil {
 		defer restore()

@@ -42,9 +42,9 @@ type dialect struct {
 	orKeep string
 	// writableWith says that one statement can write two tables.
 	writableWith bool
-	// showSetting reads the name and value of one of settings.
-	showSetting string
-	settings    []ledger.Setting
+	// showSettings reads the name and value of each of settings.
+	showSettings string
+	settings     []ledger.Setting
 }
 
 var (
@@ -72,7 +72,7 @@ var dialects = map[Dialect]dialect{
 			closed = GREATEST(seqlease_counters.closed, excluded.closed), expire_ms = GREATEST(seqlease_counters.expire_ms, excluded.expire_ms),
 			fingerprint = CASE WHEN ` + unbound + ` THEN excluded.fingerprint ELSE seqlease_counters.fingerprint END`,
 		shortName: "substr(name, 1, 1024)", orKeep: "ON CONFLICT DO NOTHING",
-		showSetting: "SELECT name, setting FROM pg_settings WHERE name = '%s'",
+		showSettings: "SELECT name, setting FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit')",
 		settings: []ledger.Setting{
 			{Name: "fsync", Durable: []string{"on"}},
 			{Name: "synchronous_commit", Durable: []string{"on", "local", "remote_write", "remote_apply"}},
@@ -83,12 +83,17 @@ var dialects = map[Dialect]dialect{
 		schema: mysqlSchema,
 		begin:  "SET TRANSACTION ISOLATION LEVEL %s;\nSTART TRANSACTION", hasAutocommit: true,
 		// Unlike UNIX_TIMESTAMP(NOW()), this is right in the hour that a zone's clocks repeat.
-		now: "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)", isReplica: "CONCAT(@@global.read_only) NOT IN ('0', 'OFF')",
+		now: "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
+		// An Aurora reader sets only innodb_read_only.
+		isReplica: "(CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR @@global.innodb_read_only)",
 		// MySQL assigns from left to right, so the fingerprint goes before highest changes.
 		orRaise: `ON DUPLICATE KEY UPDATE fingerprint = CASE WHEN ` + unbound + ` THEN VALUES(fingerprint) ELSE fingerprint END,
 			highest = GREATEST(highest, VALUES(highest)), closed = GREATEST(closed, VALUES(closed)), expire_ms = GREATEST(expire_ms, VALUES(expire_ms))`,
 		shortName: "short_name", orKeep: "ON DUPLICATE KEY UPDATE settled_ms = settled_ms",
-		showSetting: "SHOW GLOBAL VARIABLES WHERE Variable_name = '%s'",
-		settings:    []ledger.Setting{{Name: "innodb_flush_log_at_trx_commit", Durable: []string{"1", "3"}}},
+		showSettings: "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('innodb_flush_log_at_trx_commit', 'log_bin', 'sync_binlog')",
+		settings: []ledger.Setting{
+			{Name: "innodb_flush_log_at_trx_commit", Durable: []string{"1", "3"}},
+			{Name: "sync_binlog", Durable: []string{"1"}},
+		},
 	},
 }

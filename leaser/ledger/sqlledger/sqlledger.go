@@ -11,8 +11,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
@@ -22,18 +22,22 @@ import (
 type Ledger struct {
 	db       *sql.DB
 	ownsDB   bool
+	turns    chan struct{} // holds a token for each connection in use
 	dialect  dialect
-	name     string // for messages
-	password string // kept out of messages
+	name     string                 // for messages
+	password string                 // kept out of messages
+	identity atomic.Pointer[string] // nil until a gapless draw has read it
 }
 
 // New returns a ledger on the caller's pool, which it never closes. The pool must lead to the primary.
+// The ledger's connections, 8 at most, do not count against the pool's limit, so a
+// caller can draw a number while its transactions hold all the others.
 func New(db *sql.DB, kind Dialect) (*Ledger, error) {
 	d, known := dialects[kind]
 	if db == nil || !known {
 		return nil, errors.New("ledger: give a *sql.DB, and sqlledger.Postgres or sqlledger.MySQL")
 	}
-	return &Ledger{db: db, dialect: d, name: string(kind)}, nil
+	return &Ledger{db: db, dialect: d, name: string(kind), turns: make(chan struct{}, maxConnections)}, nil
 }
 
 // Close closes the connections, unless they are the caller's.
@@ -46,17 +50,22 @@ func (l *Ledger) Close() error {
 
 // Describe implements [ledger.Describer].
 func (l *Ledger) Describe(ctx context.Context) (ledger.Server, error) {
-	server := ledger.Server{Name: l.name}
+	values := map[string]string{}
+	scan := func(rows *sql.Rows) error {
+		var name, value string
+		err := rows.Scan(&name, &value)
+		values[name] = value
+		return err
+	}
 	err := l.connected(ctx, readTimeout, func(ctx context.Context, conn *sql.Conn) error {
-		for _, setting := range l.dialect.settings {
-			show := fmt.Sprintf(l.dialect.showSetting, setting.Name)
-			if err := l.session(conn).query(ctx, into(new(string), &setting.Value), show); err != nil {
-				return err
-			}
-			setting.Durable = slices.Clone(setting.Durable)
-			server.Settings = append(server.Settings, setting)
-		}
-		return nil
+		return l.session(conn).query(ctx, scan, l.dialect.showSettings)
 	})
+	server := ledger.Server{Name: l.name}
+	for _, setting := range l.dialect.settings {
+		// With a binary log, recovery undoes each transaction that the log lacks.
+		if setting.Name != "sync_binlog" || values["log_bin"] != "OFF" {
+			server.Settings = append(server.Settings, ledger.Setting{Name: setting.Name, Value: values[setting.Name], Durable: slices.Clone(setting.Durable)})
+		}
+	}
 	return server, err
 }

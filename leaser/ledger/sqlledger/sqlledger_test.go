@@ -48,6 +48,9 @@ func TestOnRealServers(t *testing.T) {
 				"a hand-back before the row":       handBackBeforeTheRow,
 				"a stalled transaction":            stalledTransaction,
 				"autocommit off":                   autocommitOff,
+				"a full pool":                      fullPool,
+				"behind PgBouncer":                 behindPgBouncer,
+				"read-only for a while":            readOnlyForAWhile,
 			} {
 				t.Run(name, func(t *testing.T) { check(t, database{server, server.NewDatabase(), dialect}) })
 			}
@@ -169,12 +172,15 @@ func fewRights(t *testing.T, db database) {
 }
 
 func wrongLogin(t *testing.T, db database) {
-	for url, fix := range map[string]string{
+	fixes := map[string]string{
 		strings.Replace(db.url, sqltest.Password, "wrong-secret", 1): "check the user and password",
-		db.url + "_none":          "create the database",
-		db.url + "?sslmode=bogus": "correct the parameters",
-		db.url + "?no_such=1":     "correct the parameters",
-	} {
+		db.url + "_none":      "create the database",
+		db.url + "?no_such=1": "correct the parameters",
+	}
+	if db.dialect == sqlledger.Postgres {
+		fixes[db.url+"?sslmode=bogus"] = "correct the parameters" // MySQL's is refused by Open
+	}
+	for url, fix := range fixes {
 		err := open(t, url).Init(patient(t))
 		require.ErrorIs(t, err, leaser.ErrRejected)
 		assert.ErrorContains(t, err, fix)
@@ -226,17 +232,26 @@ func TestAPostgresStandbyIsRefused(t *testing.T) {
 
 func TestBadURLsAreNeverQuoted(t *testing.T) {
 	for url, want := range map[string]string{
-		"":                                     "not a database URL",
-		"app:secret@tcp(db:3306)/shop":         "not a database URL",
-		"sqlite://secret":                      "not a database URL",
-		"postgres://app:sec/ret@db/shop":       "percent-encode",
-		"postgres://app:123/secret@db/shop":    "percent-encode",
-		"postgres://app:123#secret@db/shop":    "percent-encode",
-		"postgres://app:123?secret@db/shop":    "names no database",
-		"postgres://app:secret@/shop":          "names no host",
-		"mysql://app:secret@db":                "names no database",
-		"mysql://app:secret@db/shop?a=%zz":     "name=value",
-		"mysql://app:secret@db/shop?tls=bogus": "the driver refuses a parameter",
+		"":                                              "not a database URL",
+		"app:secret@tcp(db:3306)/shop":                  "not a database URL",
+		"sqlite://secret":                               "not a database URL",
+		"postgres://app:sec/ret@db/shop":                "percent-encode",
+		"postgres://app:123/secret@db/shop":             "percent-encode",
+		"postgres://app:123#secret@db/shop":             "percent-encode",
+		"postgres://app:123?secret@db/shop":             "names no database",
+		"postgres://app:secret@/shop":                   "names no host",
+		"mysql://app:secret@db":                         "names no database",
+		"mysql://app:secret@db/shop?a=%zz":              "name=value",
+		"mysql://app:secret@db/shop?tls=bogus":          "the driver refuses a parameter, tls;",
+		"mysql://app:secret@db/shop?timeout=soon":       "the driver refuses a parameter, timeout;",
+		"mysql://app:secret@db/shop?strict=true":        `no parameter "strict"`,
+		"mysql://app:secret@db/shop?connect-timeout=5":  `no parameter "connect-timeout"`,
+		"mysql://app:secret@db/shop?sslmode=secret":     "sslmode has an unknown value",
+		"mysql://app:secret@db/shop?ssl=true&tls=false": "disagrees",
+		"mysql://app:secret@db/shop?time_zone=%2B00:00": "time_zone needs",
+		"mysql://app:secret@db/shop?ssl-ca=/no/file":    "ssl-ca /no/file: no such file",
+		"mysql://app:secret@db/shop?ssl-ca=mysql.sql":   "ssl-ca mysql.sql: it holds no PEM",
+		"mysql://app:123/x?secret@db/shop":              "percent-encode",
 	} {
 		_, err := sqlledger.Open(url)
 		require.ErrorContains(t, err, want, url)

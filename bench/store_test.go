@@ -21,7 +21,8 @@ func BenchmarkStore(b *testing.B) {
 		for i := range 10_000 {
 			specs[fmt.Sprint("rule", i)] = rules.Spec{Pattern: fmt.Sprintf(shape[1], i), Zone: "Asia/Shanghai"}
 		}
-		require.NoError(b, s.Import(b.Context(), specs))
+		_, err = s.PutAll(b.Context(), specs)
+		require.NoError(b, err)
 		b.Run("List/"+shape[0], func(b *testing.B) {
 			for b.Loop() {
 				page, err := s.List(b.Context(), store.Query{})

@@ -21,7 +21,7 @@ const (
 	warningHeader = "Seqlease-Warning"
 )
 
-const maxEditorBytes = 64
+const maxEditorRunes = 100
 
 // A ruleBody is a rule as a caller writes it.
 type ruleBody struct {
@@ -113,9 +113,13 @@ func (a *api) delete(w http.ResponseWriter, r *http.Request) error {
 // withEditor returns the context of an edit. The name is the caller's own word, so its address stands beside it.
 func withEditor(r *http.Request) (context.Context, error) {
 	name, err := url.PathUnescape(r.Header.Get(editorHeader))
-	unprintable := func(c rune) bool { return !unicode.IsGraphic(c) }
-	if err != nil || len(name) > maxEditorBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unprintable) {
-		return nil, badRequest("%s must be a name of at most %d bytes, as percent-encoded UTF-8", editorHeader, maxEditorBytes)
+	// Devanagari and Persian names hold joiners.
+	unprintable := func(c rune) bool { return !unicode.IsGraphic(c) && !unicode.Is(unicode.Join_Control, c) }
+	if err != nil || !utf8.ValidString(name) || strings.ContainsFunc(name, unprintable) {
+		return nil, badRequest("%s must be a printable name, as percent-encoded UTF-8", editorHeader)
+	}
+	if utf8.RuneCountInString(name) > maxEditorRunes {
+		return nil, badRequest("%s: the editor's name must be at most %d characters", editorHeader, maxEditorRunes)
 	}
 	who := fmt.Sprintf("%s (HTTP, %s)", cmp.Or(strings.TrimSpace(name), "admin"), hostName(r.RemoteAddr))
 	return store.WithEditor(r.Context(), who), nil
@@ -148,8 +152,6 @@ func (a *api) edited(r *http.Request, err error) error {
 	if err == nil {
 		// The edit stands even if this fails; the next refresh picks it up.
 		_ = a.allocator.RefreshRules(r.Context())
-		a.brokenRules.forget()
-		a.findings.forget()
 	}
 	return err
 }

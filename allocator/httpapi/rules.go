@@ -10,11 +10,11 @@ import (
 const defaultPageSize, maxPageSize = 100, 1000
 
 func (a *api) list(w http.ResponseWriter, r *http.Request) error {
-	query, err := readQuery(r, "prefix", "key", "reset", "width_above", "width_below", "after", "limit")
+	query, err := readQuery(r, "prefix", "search", "key", "reset", "width_above", "width_below", "after", "limit")
 	if err != nil {
 		return err
 	}
-	q := store.Query{Prefix: query.Get("prefix"), Key: query.Get("key"), After: query.Get("after"), Limit: defaultPageSize}
+	q := store.Query{Prefix: query.Get("prefix"), Search: query.Get("search"), Key: query.Get("key"), After: query.Get("after"), Limit: defaultPageSize}
 	if err := q.Reset.UnmarshalText([]byte(query.Get("reset"))); err != nil {
 		return badRequest("reset: %v", err)
 	}

@@ -71,6 +71,7 @@ func (a *app) rulesList() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&q.Prefix, "prefix", "", "only ids that start with `TEXT`")
+	flags.StringVar(&q.Search, "search", "", "only rules with `TEXT` in their id or name")
 	flags.StringVar(&q.Key, "key", "", "only rules that count on `KEY`")
 	flags.StringVar((*string)(&q.Reset), "reset", "", "only rules with this reset")
 	flags.Var(decimal[int]{&q.WidthAbove}, "width-above", "only serials of more than `N` digits")
@@ -109,18 +110,21 @@ func (a *app) rulesDelete() *cobra.Command {
 	var options store.DeleteOptions
 	cmd := &cobra.Command{
 		Use:     "delete RULE",
-		Short:   "Delete a stored rule; its counters stay",
+		Short:   "Delete a stored rule, or forget the versions of any rule; its counters stay",
 		Example: "  seqlease rules delete order",
 		Args:    cobra.ExactArgs(1),
-		RunE: a.withStore(func(cmd *cobra.Command, args []string, _ *config.Config, s *store.Store) error {
+		RunE: a.withStore(func(cmd *cobra.Command, args []string, cfg *config.Config, s *store.Store) error {
 			if err := s.Delete(cmd.Context(), args[0], options); err != nil {
 				return err
+			}
+			if _, inFile := cfg.Rules[args[0]]; inFile {
+				fmt.Fprintf(a.stderr, "rule %q stays in the config file\n", args[0])
 			}
 			return report(a, map[string]string{"deleted": args[0]}, [][]string{{"deleted", args[0]}})
 		}),
 	}
 	cmd.Flags().StringVar(&options.Revision, "revision", "", "only if the rule is at this revision")
-	cmd.Flags().BoolVar(&options.Forget, "forget", false, "also let later rules print its numbers again")
+	cmd.Flags().BoolVar(&options.Forget, "forget", false, "also take its versions off the record, so that later rules may print its numbers again")
 	return a.offerJSON(offerEditor(cmd))
 }
 

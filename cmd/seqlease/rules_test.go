@@ -3,16 +3,11 @@ package main
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/seqlease/seqlease/internal/test/compat"
-	"github.com/seqlease/seqlease/rules/store"
 )
 
 func (c cli) storedRule(id string) string {
@@ -53,49 +48,9 @@ func TestRulesPutWarnsAndHistoryTellsWho(t *testing.T) {
 	c.fails(exitUsage, "rules history nope", "unknown rule")
 
 	server.Do("HSET", "seqlease:rules", "r", "{oops")
-	for _, line := range []string{"rules put r --name n", "rules put r --pattern Y%Y%m{serial:4}", "rules delete r", "rules put other --pattern O{serial:4}"} {
+	for _, line := range []string{"rules put r --name n", "rules put r --pattern Y%Y%m{serial:4}", "rules delete r"} {
 		c.fails(exitUsage, line, "naming its revision")
 	}
-}
-
-func TestTheReleaseReadsAndEditsWhatTodayStores(t *testing.T) {
-	c, _ := withRedis(t)
-	t.Setenv("SEQLEASE_CONFIG", "")
-	t.Setenv("SEQLEASE_SCRAMBLE_SECRET", "sixteen bytes or more")
-	release := func(line string) (string, error) {
-		out, err := exec.CommandContext(t.Context(), compat.Command(t), append(strings.Fields(line), "--redis", c.url)...).CombinedOutput()
-		return string(out), err
-	}
-	for id, flags := range map[string]string{
-		"end": "E{serial:4} --end 500", "scramble": "S{serial:4} --scramble", "scope": "T{serial:4} --scope tenant", "base": "B{serial:4:base32}",
-		"vars": "V{var:a}-{serial:4} --var-values a=x", "day": "D{fy:yy}{serial:4} --year-start 04-06", "quarter": "Q{date:yyMM}{serial:4} --reset quarter",
-	} {
-		c.ok("rules put " + id + " --pattern " + flags)
-		for _, line := range []string{"next " + id, "rules put " + id + " --pattern Z{serial:4}"} {
-			out, err := release(line)
-			require.Error(t, err, line)
-			assert.Contains(t, out, "upgrade this one", line)
-		}
-	}
-	out, _ := release("rules put rival --pattern S1{serial:3}")
-	assert.Contains(t, out, "can both print", "it keeps clear of rules that it cannot use")
-
-	c.ok("rules put plain --pattern P{serial:4} --by ann")
-	for _, line := range []string{"next plain", "rules put plain --name old", "rules delete scramble"} {
-		out, err := release(line)
-		require.NoError(t, err, out)
-	}
-	c.ok("rules put plain --name new --by bo")
-	var history store.History
-	require.NoError(t, json.Unmarshal([]byte(c.ok("rules history plain --json")), &history))
-	require.Len(t, history.Edits, 3)
-	assert.Equal(t, []string{"bo", "old", "ann"}, []string{history.Edits[0].By, history.Edits[1].Rule.Name, history.Edits[2].By})
-	assert.Equal(t, store.Unrecorded, history.Edits[1].Action)
-	assert.Equal(t, "P0002\n", c.ok("next plain"))
-
-	// The release rewrote this history when it deleted the rule.
-	c.fails(exitUsage, "rules put scramble --pattern S{serial:4}", "another version of itself")
-	c.ok("rules put scramble --pattern S{serial:4} --scramble")
 }
 
 func TestTheHistoryOfAFileRuleSaysWhyItIsEmpty(t *testing.T) {

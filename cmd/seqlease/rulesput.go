@@ -85,6 +85,8 @@ func specFlags(s *rules.Spec) *pflag.FlagSet {
 	f.Var(decimal[int]{&s.MaxLength}, "max-length", "the greatest length of a number")
 	f.StringVar((*string)(&s.Overflow), "overflow", string(s.Overflow), "error or widen")
 	f.BoolVar(&s.Ordered, "ordered", s.Ordered, "order numbers across processes, at a round trip each")
+	f.BoolVar(&s.Gapless, "gapless", s.Gapless, "take each number in its document's SQL transaction")
+	f.BoolVar(&s.DatesRise, "dates-rise", s.DatesRise, "refuse a date before that of the last gapless number")
 	f.BoolVar(&s.AllowOverlap, "allow-overlap", s.AllowOverlap, "accept the risk of repeating another rule's or version's numbers")
 	f.Var(decimal[int64]{&s.Lease.Size}, "lease-size", "a fixed lease size")
 	f.Var(decimal[int64]{&s.Lease.Min}, "lease-min", "the smallest adaptive lease")

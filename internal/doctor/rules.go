@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/leaser"
@@ -18,8 +17,6 @@ import (
 const (
 	// maxAlike bounds the findings of one kind, since a store can hold thousands of rules.
 	maxAlike = 20
-	// checkedAtOnce bounds the memory that it takes to check a large store.
-	checkedAtOnce = 20_000
 	// A skip should clear the stock of this many processes, each of which holds up to two leases.
 	fleet, leasesHeld = 10, 2
 )
@@ -27,72 +24,86 @@ const (
 // examineRules returns the rules in force, and what is wrong with any rule.
 func examineRules(ctx context.Context, sys *config.System) (inForce []*rules.Rule, findings []Finding) {
 	inFile := sys.Config.Rules
-	usable, unusable, err := sys.Store.Export(ctx)
-	if err == nil {
-		inForce, err = sys.Store.Rules(ctx)
-	}
+	stored, unusable, err := sys.Store.Export(ctx)
 	if err != nil {
 		return nil, unread(err)
 	}
+	index, err := sys.Store.Index(ctx)
+	if err != nil {
+		return nil, unread(err)
+	}
+	for rule, isInForce := range index.All() {
+		if isInForce {
+			inForce = append(inForce, rule)
+		}
+	}
+	count := len(stored) + len(unusable)
 	var hidden []Finding
-	broken := slices.Compact(slices.Concat(
-		clashes(sys.Store.Check(ctx, inFile), unusable, "change the rule in the config file"),
-		clashes(checkAgain(ctx, sys.Store, usable), unusable, "change or delete one of the stored rules, and look for repeats in your records"),
-	))
-	storedIDs := slices.Collect(maps.Keys(usable))
-	for _, entry := range unusable {
-		fix := fmt.Sprintf("replace or delete the stored rule %q with seqlease rules", entry.ID)
-		if errors.Is(entry.Err, rules.ErrNoSecret) {
-			fix = "set SEQLEASE_SCRAMBLE_SECRET or scramble_secret_file"
-		}
-		storedIDs, broken = append(storedIDs, entry.ID), append(broken, Finding{Check: "rules", Verdict: Risk, Detail: entry.Err.Error(), Fix: fix})
-	}
-	slices.Sort(storedIDs)
-	for _, id := range storedIDs {
-		if _, inBoth := inFile[id]; inBoth {
+	for _, id := range slices.Sorted(maps.Keys(inFile)) {
+		_, inBoth := stored[id]
+		if inBoth || slices.ContainsFunc(unusable, func(e store.Entry) bool { return e.ID == id }) {
 			hidden = append(hidden, Finding{Check: "rules", Verdict: Note, Detail: fmt.Sprintf("the config file hides the stored rule %q", id)})
+			delete(stored, id)
 		}
 	}
+	refused := map[string]bool{}
+	broken := slices.Compact(slices.Concat(
+		refusals(ctx, sys.Store, maps.Clone(inFile), refused, "change the rule in the config file"),
+		refusals(ctx, sys.Store, stored, refused, "change or delete the stored rule"),
+		rivals(ctx, inForce, refused),
+		unreadable(unusable),
+	))
 	if len(broken) == 0 {
-		broken = []Finding{{Check: "rules", Verdict: OK, Detail: fmt.Sprintf("%d in the file and %d stored; none is broken or overlaps", len(inFile), len(storedIDs))}}
+		broken = []Finding{{Check: "rules", Verdict: OK, Detail: fmt.Sprintf("%d in the file and %d stored; none is broken or overlaps", len(inFile), count)}}
 	}
 	return inForce, slices.Concat(some(broken), some(hidden), some(warnings(ctx, inForce)), some(openVariables(inForce)))
 }
 
-// checkAgain holds stored rules against the store. Services trust what a store wrote,
-// but the first release cannot check every edit, and a restore can bring back a clash.
-func checkAgain(ctx context.Context, s *store.Store, specs map[string]rules.Spec) error {
-	for ids := range slices.Chunk(slices.Sorted(maps.Keys(specs)), checkedAtOnce) {
-		part := make(map[string]rules.Spec, len(ids))
-		for _, id := range ids {
-			part[id] = specs[id]
+// refusals finds the rules whose first number the record of versions would refuse. It takes them out of specs, and notes their ids.
+func refusals(ctx context.Context, s *store.Store, specs map[string]rules.Spec, refused map[string]bool, fix string) (findings []Finding) {
+	for len(findings) < maxAlike {
+		err := s.Check(ctx, specs)
+		if err == nil {
+			break
 		}
-		if err := s.Check(ctx, part); err != nil {
-			return err
+		if !errors.Is(err, rules.ErrInvalidRule) {
+			return append(findings, unread(err)...)
 		}
+		findings = append(findings, Finding{Check: "rules", Verdict: Risk, Detail: err.Error(), Fix: fix})
+		clash, named := errors.AsType[*rules.OverlapError](err)
+		if !named {
+			break
+		}
+		refused[clash.Rule.ID()] = true
+		delete(specs, clash.Rule.ID())
 	}
-	return nil
+	return findings
 }
 
-// clashes sorts the outcome of checking some rules against the store. They
-// are not to blame for something else that is stored and cannot be read.
-func clashes(err error, unusable []store.Entry, fix string) []Finding {
-	switch {
-	case err == nil:
-		return nil
-	case !errors.Is(err, rules.ErrInvalidRule):
-		return unread(err)
-	case !errors.Is(err, store.ErrBrokenRule):
-		return []Finding{{Check: "rules", Verdict: Risk, Detail: err.Error(), Fix: fix}}
+// rivals finds rules that clash though the record refuses neither, as when neither has issued yet.
+func rivals(ctx context.Context, inForce []*rules.Rule, refused map[string]bool) (findings []Finding) {
+	var earlier rules.Set
+	for _, rule := range inForce {
+		if refused[rule.ID()] || rule.Spec().AllowOverlap {
+			continue
+		}
+		if err := earlier.Overlap(ctx, rule); errors.Is(err, rules.ErrInvalidRule) {
+			findings = append(findings, Finding{Check: "rules", Verdict: Risk, Detail: err.Error(), Fix: "change one of them: the second to issue will be refused"})
+		}
+		earlier.Add(rule)
 	}
-	// The outer errors name the rule that happened to be checked first.
-	for errors.Is(errors.Unwrap(err), store.ErrBrokenRule) {
-		err = errors.Unwrap(err)
+	return findings
+}
+
+func unreadable(entries []store.Entry) (findings []Finding) {
+	for _, entry := range entries {
+		fix := fmt.Sprintf("replace or delete the stored rule %q with seqlease rules", entry.ID)
+		if errors.Is(entry.Err, rules.ErrNoSecret) {
+			fix = "set SEQLEASE_SCRAMBLE_SECRET or scramble_secret_file"
+		}
+		findings = append(findings, Finding{Check: "rules", Verdict: Risk, Detail: entry.Err.Error(), Fix: fix})
 	}
-	if slices.ContainsFunc(unusable, func(e store.Entry) bool { return strings.Contains(e.Err.Error(), err.Error()) }) {
-		return nil // it has a finding of its own
-	}
-	return []Finding{{Check: "rules", Verdict: Risk, Detail: err.Error(), Fix: "repair that stored rule's record in Redis, or delete the rule with forget"}}
+	return findings
 }
 
 func unread(err error) []Finding {

@@ -12,8 +12,8 @@ import (
 	"github.com/seqlease/seqlease/rules"
 )
 
-// Overlaps holds, by id, versions on record whose numbers a newcomer's waiver lets it print.
-type Overlaps map[string][]*rules.Rule
+// Newcomers holds, by id, each rule that is not issuing yet, with the versions on record whose numbers its waiver lets it print.
+type Newcomers map[string][]*rules.Rule
 
 // A check holds some rules against the record, under its lock.
 type check struct {
@@ -25,14 +25,13 @@ type check struct {
 	nearByID   map[string][]*known
 	set        rules.Set // holds near
 	unreadable []*known
-	overlaps   Overlaps
+	overlaps   Newcomers
 }
 
 func (r *Record) check(ctx context.Context, proposed []*rules.Rule, file map[string]*rules.Rule) (*check, error) {
-	c := &check{Record: r, nearByID: map[string][]*known{}, overlaps: Overlaps{}}
+	c := &check{Record: r, nearByID: map[string][]*known{}, overlaps: Newcomers{}}
 	for _, rule := range proposed {
 		switch k := r.all[versionOf(rule).key()]; {
-		case rule.SerialWidth() == 0:
 		case k != nil && k.State == Issuing:
 			c.issuing = append(c.issuing, rule)
 		default:
@@ -47,6 +46,7 @@ func (r *Record) check(ctx context.Context, proposed []*rules.Rule, file map[str
 	}
 	c.findNear(file)
 	for _, rule := range c.newcomers {
+		c.overlaps[rule.ID()] = nil
 		if flaw := rule.Flaw(); flaw != nil && !HasCounters(ctx, r.counters, rule) {
 			return c, flaw
 		}
@@ -101,7 +101,7 @@ func (c *check) checkOne(ctx context.Context, rule *rules.Rule) error {
 	switch {
 	case !clashes && err != nil:
 		return err
-	case !clashes && !waived:
+	case !clashes && !waived && rule.SerialWidth() > 0:
 		return c.checkUnreadable(rule)
 	case !clashes:
 		return nil
@@ -163,7 +163,7 @@ func (c *check) entries(ctx context.Context) (entries []logbook.Entry, err error
 	}
 	for _, rule := range slices.Concat(c.newcomers, c.issuing) {
 		v := versionOf(rule)
-		if key := v.key(); !c.all[key].lets(rule) {
+		if key := v.key(); rule.SerialWidth() > 0 && !c.all[key].lets(rule) {
 			entries = append(entries, c.restate(key, v, Issuing))
 		}
 	}

@@ -79,13 +79,8 @@ func (r *Record) Admit(ctx context.Context, rule *rules.Rule) error {
 	if len(r.books) == 0 || rule.SerialWidth() == 0 {
 		return nil
 	}
-	truth, key := r.books[0], versionOf(rule).key()
-	value, err := truth.Log.Latest(ctx, truth.Name, key)
-	if err != nil {
-		return faultOf(err)
-	}
-	if value != "" && decode(logbook.Entry{Key: key, Value: value}).lets(rule) {
-		return nil
+	if has, err := r.has(ctx, rule); has || err != nil {
+		return err
 	}
 	overlaps, err := r.Enter(ctx, []*rules.Rule{rule}, r.options.File)
 	for _, other := range overlaps[rule.ID()] {
@@ -96,9 +91,27 @@ func (r *Record) Admit(ctx context.Context, rule *rules.Rule) error {
 	return err
 }
 
+// Has reports whether one read shows that rule may issue.
+func (r *Record) Has(ctx context.Context, rule *rules.Rule) bool {
+	if len(r.books) == 0 {
+		return false
+	}
+	has, _ := r.has(ctx, rule)
+	return has
+}
+
+func (r *Record) has(ctx context.Context, rule *rules.Rule) (bool, error) {
+	truth, key := r.books[0], versionOf(rule).key()
+	value, err := truth.Log.Latest(ctx, truth.Name, key)
+	if err != nil {
+		return false, faultOf(err)
+	}
+	return value != "" && decode(logbook.Entry{Key: key, Value: value}).lets(rule), nil
+}
+
 // Enter puts all of newcomers on record or none. They must have been checked against each other.
 // Within file, either's waiver will do.
-func (r *Record) Enter(ctx context.Context, newcomers []*rules.Rule, file map[string]*rules.Rule) (overlaps Overlaps, err error) {
+func (r *Record) Enter(ctx context.Context, newcomers []*rules.Rule, file map[string]*rules.Rule) (overlaps Newcomers, err error) {
 	err = r.change(ctx, false, func() ([]logbook.Entry, error) {
 		c, err := r.check(ctx, newcomers, file)
 		if err != nil {
@@ -114,7 +127,7 @@ func (r *Record) Enter(ctx context.Context, newcomers []*rules.Rule, file map[st
 }
 
 // Check gives the answer that [Record.Enter] would, and writes nothing.
-func (r *Record) Check(ctx context.Context, newcomers []*rules.Rule, file map[string]*rules.Rule) (overlaps Overlaps, err error) {
+func (r *Record) Check(ctx context.Context, newcomers []*rules.Rule, file map[string]*rules.Rule) (overlaps Newcomers, err error) {
 	err = r.locked(ctx, func() error {
 		if err := r.catchUp(ctx, false); err != nil {
 			return err

@@ -12,18 +12,22 @@ import (
 	"github.com/seqlease/seqlease/rules"
 )
 
-const format = 1
+// Format is that of a stored [Version].
+const Format = 1
 
-// State is where a version stands. If two copies of the record disagree and
-// neither is later, the state that sorts last wins, as the more careful.
+// State is where a version stands.
 type State string
 
 // The states.
 const (
 	Forgotten State = "forgotten" // given up by an operator: it binds nothing
 	Issuing   State = "issuing"   // it may issue
-	Replaced  State = "replaced"  // it has issued, and is checked as a newcomer if it comes back
+	Replaced  State = "replaced"  // a later one has taken its place; it is checked as a newcomer if it comes back
+	Unchecked State = "unchecked" // it issued before it was on record, and is checked as a newcomer at its next use
 )
+
+// weights settles it when two states have the same time, as all from earlier releases do: the heavier wins.
+var weights = map[State]int{Unchecked: 1, Replaced: 2, Issuing: 3}
 
 // Version is one way in which an id has numbered, as it is stored.
 type Version struct {
@@ -42,12 +46,12 @@ func NewVersion(id string, spec rules.Spec, state State) Version {
 	spec.Name, spec.Ordered, spec.Gapless, spec.DatesRise = "", false, false, false
 	spec.Lease, spec.OnLoss, spec.LossSkip = rules.Lease{}, "", 0
 	rule, _ := json.Marshal(spec) // a Spec always encodes
-	return Version{Format: format, ID: id, State: state, Rule: rule}
+	return Version{Format: Format, ID: id, State: state, Rule: rule}
 }
 
 // Spec returns the version's rule. With an error, it holds the pattern if that can be read.
 func (v Version) Spec() (spec rules.Spec, err error) {
-	if v.Format > format {
+	if v.Format > Format {
 		return spec, fmt.Errorf("it has format version %d", v.Format)
 	}
 	decoder := json.NewDecoder(strings.NewReader(string(v.Rule)))
@@ -71,6 +75,11 @@ func (v Version) key() string {
 	return fmt.Sprintf("%s:%q", hex.EncodeToString(sum[:12]), v.ID)
 }
 
+// Is reports whether v is the version that spec gives id.
+func (v Version) Is(id string, spec rules.Spec) bool {
+	return v.key() == NewVersion(id, spec, v.State).key()
+}
+
 func versionOf(rule *rules.Rule) Version { return NewVersion(rule.ID(), rule.Spec(), Issuing) }
 
 // Same reports whether two rules are one version.
@@ -92,7 +101,7 @@ func decode(entry logbook.Entry) *known {
 	k := &known{entry: entry}
 	if k.err = json.Unmarshal([]byte(entry.Value), &k.Version); k.err != nil {
 		_, quoted, _ := strings.Cut(entry.Key, ":")
-		k.Version = Version{Format: format, State: Replaced}
+		k.Version = Version{Format: Format, State: Replaced}
 		_, _ = fmt.Sscanf(quoted, "%q", &k.ID) // so that it can be forgotten
 		return k
 	}
@@ -106,7 +115,7 @@ func (v Version) entry(key string) logbook.Entry {
 }
 
 func (k *known) isLaterThan(other *known) bool {
-	return other == nil || k.At > other.At || k.At == other.At && k.State > other.State
+	return other == nil || k.At > other.At || k.At == other.At && weights[k.State] > weights[other.State]
 }
 
 // lets reports whether rule may issue with no change to the record. The waiver is kept up to date, for [known.spends].

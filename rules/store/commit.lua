@@ -1,6 +1,6 @@
--- KEYS: the values, the count of edits, the histories, the journals.
+-- KEYS: the values, the count of edits, the histories, the journals, the level with the ledger.
 -- Replies 1, or 0 if anything changed since the editor read it. It checks all before it writes any.
-local edits_read, edits_after, packed = ARGV[1], ARGV[2], ARGV[3]
+local edits_read, edits_after, level, packed = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 
 local at = 1
 local function next_field()
@@ -29,4 +29,5 @@ for _, change in ipairs(changes) do
   if change.journal ~= '' then redis.call('HSET', KEYS[4], change.id, change.journal) end
   if change.value == '' then redis.call('HDEL', KEYS[1], change.id) else redis.call('HSET', KEYS[1], change.id, change.value) end
 end
+if level ~= '' then redis.call('HSET', KEYS[5], 'level', level) end
 return 1

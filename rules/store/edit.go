@@ -1,32 +1,40 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"time"
 
 	"github.com/seqlease/seqlease/rules"
 )
 
+// maxRules bounds the hash, which an edit reads whole.
+const maxRules = 100_000
+
+var errTooMany = fmt.Errorf("%w: a store holds at most %d rules; use a variable in place of many alike", rules.ErrInvalidRule, maxRules)
+
 // Create stores a new rule. It fails with [ErrConflict] if the id is stored already.
 func (s *Store) Create(ctx context.Context, id string, spec rules.Spec) (Entry, error) {
-	return s.putOne(ctx, id, spec, false, func(old row) error {
+	return s.putOne(ctx, id, spec, func(old row) error {
 		if old.stored {
 			return fmt.Errorf("%w: rule %q exists; update it, or choose another id", ErrConflict, id)
 		}
-		return nil
+		return old.historyErr
 	})
 }
 
 // Update replaces a rule. It fails with [ErrConflict] unless revision is the
 // rule's [Entry.Revision]. Unlike Put, it can replace a damaged value.
 func (s *Store) Update(ctx context.Context, id string, spec rules.Spec, revision string) (Entry, error) {
-	return s.putOne(ctx, id, spec, true, func(old row) error { return old.expect(revision) })
+	return s.putOne(ctx, id, spec, func(old row) error { return cmp.Or(old.expect(revision), old.checkReadable(s.defaults, true)) })
 }
 
 // Put creates or replaces a rule, whatever its revision.
 func (s *Store) Put(ctx context.Context, id string, spec rules.Spec) (Entry, error) {
-	return s.putOne(ctx, id, spec, false, func(row) error { return nil })
+	return s.putOne(ctx, id, spec, func(old row) error { return old.checkReadable(s.defaults, false) })
 }
 
 // Patch stores what change makes of a rule, or of a zero Spec if there is no
@@ -36,27 +44,22 @@ func (s *Store) Patch(ctx context.Context, id, revision string, change func(*rul
 	if s.fixed[id] != nil {
 		return Entry{}, fmt.Errorf("%w: rule %q is in the config file; edit it there, or move it with rules import", ErrConflict, id)
 	}
-	snap, err := s.readSome(ctx, []string{id})
+	snap, err := s.lookAt(ctx, []string{id})
 	if err != nil {
 		return Entry{}, err
 	}
-	var spec rules.Spec
-	old := s.rowOf(snap, id)
-	if old.mayHaveIssued != nil {
-		spec = old.mayHaveIssued.Spec()
-	}
+	old := snap.row(id)
+	spec := old.spec
 	if err := change(&spec); err != nil {
 		return Entry{}, err
 	}
-	switch {
-	case old.unreadable && spec.Pattern == "":
-		return Entry{}, old.errWithWayOut()
-	case revision != "":
-		return s.Update(ctx, id, spec, revision)
-	case old.stored:
-		return s.putOne(ctx, id, spec, false, func(now row) error { return now.expect(old.Revision) })
+	if err := old.checkReadable(s.defaults, revision != "" && spec.Pattern != ""); err != nil {
+		return Entry{}, err
 	}
-	return s.Create(ctx, id, spec)
+	if !old.stored && revision == "" {
+		return s.Create(ctx, id, spec)
+	}
+	return s.Update(ctx, id, spec, cmp.Or(revision, old.revision))
 }
 
 // Try stores nothing. It returns the errors and warnings that storing spec would
@@ -66,109 +69,140 @@ func (s *Store) Try(ctx context.Context, id string, spec rules.Spec) (Entry, err
 	if err != nil {
 		return Entry{}, err
 	}
-	c, err := s.recentCatalog(ctx, id)
+	snap, err := s.lookAtAll(ctx)
 	if err != nil {
 		return Entry{}, err
 	}
-	p, err := s.newPlan(ctx, c, []string{id}, incoming)
+	if err := snap.row(id).checkReadable(s.defaults, true); err != nil {
+		return Entry{}, err
+	}
+	v, err := s.judge(ctx, snap, incoming, incoming)
 	if err != nil {
 		return Entry{}, err
 	}
-	if err := p.put(ctx, incoming, true); err != nil {
-		return Entry{}, err
-	}
-	return p.entryOf(incoming[id]), nil
+	return *v.entries[id], nil
 }
 
-// Import puts all of specs, keyed by id, or none. It leaves other rules as they
+// PutAll puts all of specs, keyed by id, or none. It leaves other rules as they
 // are, and also those that the store has written just as specs gives them.
-func (s *Store) Import(ctx context.Context, specs map[string]rules.Spec) error {
-	_, err := s.PutAll(ctx, specs)
-	return err
-}
-
-// PutAll is Import, and returns each rule's [Entry.Warnings] after its id.
+// It returns each rule's [Entry.Warnings] after its id.
 func (s *Store) PutAll(ctx context.Context, specs map[string]rules.Spec) (warnings []string, err error) {
 	incoming, err := s.compileAll(ctx, specs)
 	if err != nil {
 		return nil, err
 	}
-	var p *plan
-	err = s.commit(ctx, 0, func(c *catalog) (_ []change, err error) {
+	var entries map[string]*Entry
+	err = s.commit(ctx, func(snap *snapshot) (changes []change, err error) {
 		changed := maps.Clone(incoming)
-		maps.DeleteFunc(changed, func(_ string, rule *rules.Rule) bool { return c.holds(rule) && s.fixedSet.Check(rule) == nil })
-		if p, err = s.newPlan(ctx, c, sortedKeys(changed), changed); err != nil {
-			return nil, err
+		for id, rule := range incoming {
+			old := snap.row(id)
+			if err := old.checkReadable(s.defaults, false); err != nil {
+				return nil, err
+			}
+			// Importing a rule again, as on every deploy, must not crowd its journal.
+			if !old.isHandWritten() && old.spec.Equal(rule.Spec()) {
+				delete(changed, id)
+			}
 		}
-		err = p.put(ctx, changed, false)
-		return p.changes, err
+		changes, entries, err = s.planPut(ctx, snap, changed, incoming)
+		return changes, err
 	})
 	if err != nil {
 		return nil, err
 	}
 	for _, id := range sortedKeys(incoming) {
-		for _, warning := range p.entryOf(incoming[id]).Warnings() {
+		for _, warning := range cmp.Or(entries[id], new(newEntry(incoming[id], ""))).Warnings() {
 			warnings = append(warnings, fmt.Sprintf("rule %q: %s", id, warning))
 		}
 	}
 	return warnings, nil
 }
 
-// holds reports whether a Store has written just this rule. Importing it again, as on every deploy, must not crowd its journal.
-func (c *catalog) holds(rule *rules.Rule) bool {
-	value, stored := c.values[rule.ID()]
-	if _, handWritten := c.handWritten[rule.ID()]; !stored || handWritten {
-		return false
-	}
-	spec, err := decode(value)
-	return err == nil && spec.Equal(rule.Spec())
-}
-
-func (s *Store) putOne(ctx context.Context, id string, spec rules.Spec, named bool, precondition func(row) error) (Entry, error) {
+func (s *Store) putOne(ctx context.Context, id string, spec rules.Spec, precondition func(old row) error) (Entry, error) {
 	incoming, err := s.compileAll(ctx, map[string]rules.Spec{id: spec})
 	if err != nil {
 		return Entry{}, err
 	}
-	p, err := s.commitPlan(ctx, id, incoming, func(p *plan) error {
-		if err := precondition(*p.rows[id]); err != nil {
-			return err
+	var entries map[string]*Entry
+	err = s.commit(ctx, func(snap *snapshot) (changes []change, err error) {
+		if err := precondition(snap.row(id)); err != nil {
+			return nil, err
 		}
-		return p.put(ctx, incoming, named)
+		changes, entries, err = s.planPut(ctx, snap, incoming, incoming)
+		return changes, err
 	})
 	if err != nil {
 		return Entry{}, err
 	}
-	entry := p.entryOf(incoming[id])
-	entry.Revision = revisionOf(p.changes[0].value)
-	return entry, nil
+	return *entries[id], nil
 }
 
 func (s *Store) compileAll(ctx context.Context, specs map[string]rules.Spec) (map[string]*rules.Rule, error) {
-	switch {
-	case len(specs) > maxRules:
+	if len(specs) > maxRules {
 		return nil, errTooMany
-	case leastBytes(specs) > maxCommitBytes:
+	}
+	if leastBytes(specs) > maxCommitBytes {
 		return nil, errTooLarge
 	}
 	return rules.CompileAllContext(ctx, specs, s.defaults)
 }
 
-// commitPlan has decide fill a plan for one id, commits it, and returns it.
-func (s *Store) commitPlan(ctx context.Context, id string, incoming map[string]*rules.Rule, decide func(*plan) error) (p *plan, err error) {
-	err = s.commit(ctx, 0, func(c *catalog) (_ []change, err error) {
-		if p, err = s.newPlan(ctx, c, []string{id}, incoming); err != nil {
-			return nil, err
+// planPut checks the changed rules of a file, and returns what stores them.
+func (s *Store) planPut(ctx context.Context, snap *snapshot, changed, file map[string]*rules.Rule) ([]change, map[string]*Entry, error) {
+	v, err := s.judge(ctx, snap, changed, file)
+	if err != nil {
+		return nil, nil, err
+	}
+	journals, err := s.readJournals(ctx, sortedKeys(changed))
+	if err != nil {
+		return nil, nil, err
+	}
+	var changes []change
+	n := newNote(ctx, snap)
+	for _, id := range sortedKeys(changed) {
+		old := snap.row(id)
+		value, err := encode(changed[id], n.Edit)
+		if err != nil {
+			return nil, nil, err
 		}
-		err = decide(p)
-		return p.changes, err
-	})
-	return p, err
+		n.Action, n.Revision = Created, revisionOf(value)
+		if old.stored {
+			n.Action = Updated
+		}
+		c, err := old.change(journals[id], n, value, changed[id].Spec())
+		if err != nil {
+			return nil, nil, err
+		}
+		changes, v.entries[id].Revision = append(changes, c), n.Revision
+	}
+	return changes, v.entries, v.recordAccepted(ctx)
 }
 
-func (p *plan) entryOf(rule *rules.Rule) Entry {
-	entry := Entry{ID: rule.ID(), Rule: rule}
-	if warnings := p.warnings[rule.ID()]; len(warnings) > 0 {
-		entry.editWarnings = &warnings
+func newNote(ctx context.Context, snap *snapshot) note {
+	return note{Edit: snap.edits + 1, Time: time.Now().UTC().Truncate(time.Millisecond), By: editorOf(ctx)}
+}
+
+// change gives r a value, or none, and notes that in its history and journal.
+func (r row) change(rawJournal string, n note, value string, spec rules.Spec) (change, error) {
+	j, err := decodeJournal(r.id, rawJournal)
+	if err != nil && (n.Action != Forgotten || errors.Is(err, errNewerFormat)) {
+		return change{}, err
 	}
-	return entry
+	if err := errors.Join(j.catchUp(r), j.add(n, spec)); err != nil {
+		return change{}, err
+	}
+	h := r.history
+	h.Revision, h.Deleted = n.Revision, 0
+	if value == "" {
+		h.Deleted = n.Edit
+	}
+	if n.Action == Forgotten {
+		h.Versions, h.Forgot = nil, n.Edit
+	}
+	c := change{old: r.value, Record: Record{ID: r.id, Value: value}}
+	if c.Journal, err = j.encode(); err != nil {
+		return change{}, err
+	}
+	c.History, err = h.encode()
+	return c, err
 }

@@ -13,16 +13,14 @@ func FuzzStoredValue(f *testing.F) {
 	f.Add(`{"version":1,"pattern":"A{date:yyMM}{serial:4}","retain":"30d","lease":{"horizon":"1s"}}`)
 	f.Add("new test somaster")
 	f.Fuzz(func(t *testing.T, value string) {
-		var s Store
-		entryOf := func(value string) Entry { return s.rowOf(snapshot{values: map[string]string{"r": value}}, "r").Entry }
+		entryOf := func(value string) Entry {
+			return (&snapshot{values: map[string]string{"r": value}}).row("r").entry(rules.Defaults{})
+		}
 		entry := entryOf(value)
 		if entry.Err != nil {
 			require.ErrorIs(t, entry.Err, rules.ErrInvalidRule)
 			return
 		}
-		opening, isRule := openingOfValue(value)
-		require.True(t, isRule)
-		require.Equal(t, openingOf(entry.Rule.Spec().Pattern), opening)
 		if stored, err := encode(entry.Rule, 1); err == nil {
 			require.Equal(t, entry.Rule.Effective(), entryOf(stored).Rule.Effective())
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -17,7 +18,7 @@ import (
 const (
 	journalFormat  = 1
 	maxJournalSize = 100
-	maxEditorRunes = 128
+	maxEditorRunes = 200
 )
 
 // History is what the store remembers of one id.
@@ -25,8 +26,7 @@ type History struct {
 	ID string `json:"id"`
 	// Edits holds the last 100, newest first.
 	Edits []Edit `json:"edits"`
-	// Versions holds the ways in which the id has numbered, oldest first,
-	// without the fields that have no bearing on that.
+	// Versions holds the ways in which the id has issued numbers, oldest first.
 	Versions []rules.Spec `json:"versions"`
 }
 
@@ -58,7 +58,7 @@ const (
 type editorKey struct{}
 
 // WithEditor returns a context under which edits are recorded as made by who,
-// cut to 128 characters. Without it, or if who is empty, they are recorded as
+// cut to 200 characters. Without it, or if who is empty, they are recorded as
 // the process's user@host. The name is taken on trust.
 func WithEditor(ctx context.Context, who string) context.Context {
 	return context.WithValue(ctx, editorKey{}, who)
@@ -81,8 +81,7 @@ var processOwner = sync.OnceValue(func() string {
 	return name + "@" + host
 })
 
-// A journal is one id's edits, oldest first. It has a key of its own because
-// the first release erases what it does not know from a history.
+// A journal is one id's edits, oldest first.
 type journal struct {
 	Format int               `json:"version"`
 	Edits  []json.RawMessage `json:"edits"` // each a note, kept as it was written
@@ -99,16 +98,18 @@ type note struct {
 	Rule     json.RawMessage `json:"rule,omitempty"`
 }
 
-func (s *Store) decodeJournal(id, raw string) (journal, error) {
+func decodeJournal(id, raw string) (journal, error) {
 	j := journal{raw: raw}
-	if raw == "" {
-		return j, nil
-	}
-	err := json.Unmarshal([]byte(raw), &j)
-	if err = formatError(j.Format, journalFormat, err); err != nil {
-		return journal{}, unreadable(id, "journal", s.journalKey(), err)
+	if err := decodePart(id, "journal", raw, journalFormat, &j); err != nil {
+		return journal{}, err
 	}
 	return j, nil
+}
+
+// readableJournal is empty if raw cannot be read.
+func readableJournal(raw string) journal {
+	j, _ := decodeJournal("", raw)
+	return j
 }
 
 func (j journal) encode() (string, error) {
@@ -116,10 +117,10 @@ func (j journal) encode() (string, error) {
 	return rewrite(j.raw, j, "version", "edits")
 }
 
-// noteAt returns as much of a note as this release can read.
-func (j journal) noteAt(i int) note {
+// noteOf returns as much of a note as this release can read.
+func noteOf(raw json.RawMessage) note {
 	n := note{Action: Unrecorded}
-	_ = json.Unmarshal(j.Edits[i], &n)
+	_ = json.Unmarshal(raw, &n)
 	return n
 }
 
@@ -127,9 +128,15 @@ func (j journal) has(edit json.RawMessage) bool {
 	return slices.ContainsFunc(j.Edits, func(other json.RawMessage) bool { return slices.Equal(edit, other) })
 }
 
-// add appends n, which left the given rule. A zero rule is none.
+// follows reports whether j passes through the last edit of earlier. A revision
+// would not show that: it can come again after a loss, when the count of edits starts afresh.
+func (j journal) follows(earlier journal) bool {
+	return len(earlier.Edits) > 0 && j.has(earlier.Edits[len(earlier.Edits)-1])
+}
+
+// add appends n, which left the given rule. One with no pattern is none.
 func (j *journal) add(n note, left rules.Spec) (err error) {
-	if !left.Equal(rules.Spec{}) {
+	if left.Pattern != "" {
 		if n.Rule, err = json.Marshal(left); err != nil {
 			return err
 		}
@@ -143,81 +150,72 @@ func (j *journal) add(n note, left rules.Spec) (err error) {
 func (j *journal) catchUp(r row) error {
 	var last note
 	if len(j.Edits) > 0 {
-		last = j.noteAt(len(j.Edits) - 1)
+		last = noteOf(j.Edits[len(j.Edits)-1])
 	}
-	if last.Revision == r.Revision {
+	if last.Revision == r.revision {
 		return nil
 	}
-	spec, err := decode(r.value)
-	if err != nil {
-		spec = rules.Spec{}
-	}
-	return j.add(note{Action: Unrecorded, Revision: r.Revision}, spec)
+	return j.add(note{Action: Unrecorded, Revision: r.revision}, r.spec)
 }
 
-// versionsBeyond returns the versions that the journal has and h lacks, oldest first, but none that a delete gave up.
-func (j journal) versionsBeyond(h history) (beyond []version) {
-	for i := range j.Edits {
-		n := j.noteAt(i)
-		var spec rules.Spec
-		if n.Action == Forgotten {
-			beyond = nil
-		} else if decodeStrictly(string(n.Rule), &spec) == nil {
-			spec = numbering(spec)
-			same := func(v version) bool { return v.spec.Equal(spec) }
-			if !slices.ContainsFunc(h.Versions, same) && !slices.ContainsFunc(beyond, same) {
-				beyond = append(beyond, version{spec: spec})
-			}
+// rulesBefore returns the rules that were stored before an edit, since they were last given up.
+func (j journal) rulesBefore(edit int64) (stored []json.RawMessage) {
+	for _, raw := range j.Edits {
+		switch n := noteOf(raw); {
+		case n.Action == Forgotten:
+			stored = nil
+		case n.Edit >= edit:
+			return stored
+		case n.Rule != nil:
+			stored = append(stored, n.Rule)
 		}
 	}
-	return beyond
+	return stored
 }
 
 // History returns the edits and versions of an id, even after its rule was
-// deleted. For a fixed rule that was never stored, both are empty.
+// deleted. A rule from a file or from code has versions, but no edits.
 func (s *Store) History(ctx context.Context, id string) (History, error) {
-	snap, j, err := s.readWithJournal(ctx, id)
+	snap, err := s.lookAt(ctx, []string{id})
 	if err != nil {
 		return History{}, err
 	}
-	r := s.rowOf(snap, id)
-	if r.history.err != nil {
-		return History{}, s.historyError(r)
+	r := snap.row(id)
+	j, err := s.journalOf(ctx, id)
+	if err == nil {
+		err = cmp.Or(r.historyErr, j.catchUp(r), s.record.Learn(ctx, r.earlierVersions(j, anySpec)))
 	}
-	if err := j.catchUp(r); err != nil {
+	if err != nil {
 		return History{}, err
 	}
-	if len(j.Edits) == 0 && r.history.raw == "" && s.fixed[id] == nil {
+	onRecord, err := s.versionsOf(ctx, id)
+	if err != nil {
+		return History{}, err
+	}
+	if len(j.Edits)+len(onRecord) == 0 && r.history.raw == "" && s.fixed[id] == nil {
 		return History{}, unknown(id)
 	}
 	h := History{ID: id, Edits: j.edits(), Versions: []rules.Spec{}}
-	for _, v := range r.history.Versions {
-		h.Versions = append(h.Versions, v.spec)
+	for _, v := range onRecord {
+		spec, _ := v.Spec() // it shows as much as can be read
+		h.Versions = append(h.Versions, spec)
 	}
 	return h, nil
 }
 
-func (s *Store) readWithJournal(ctx context.Context, id string) (snapshot, journal, error) {
-	var journals map[string]string
-	snap, err := s.readSteadily(ctx, func(r reader, snap *snapshot) (err error) {
-		if err := r.readSome(snap, []string{id}); err != nil {
-			return err
-		}
-		journals, err = r.fields(s.journalKey(), []string{id})
-		return err
-	})
+func (s *Store) journalOf(ctx context.Context, id string) (journal, error) {
+	journals, err := s.readJournals(ctx, []string{id})
 	if err != nil {
-		return snapshot{}, journal{}, err
+		return journal{}, err
 	}
-	j, err := s.decodeJournal(id, journals[id])
-	return snap, j, err
+	return decodeJournal(id, journals[id])
 }
 
 // edits returns the journal, newest first.
 func (j journal) edits() []Edit {
 	edits := make([]Edit, len(j.Edits))
 	for i := range edits {
-		n := j.noteAt(i)
+		n := noteOf(j.Edits[i])
 		edits[i] = Edit{Action: n.Action, Time: n.Time, By: n.By, Revision: n.Revision}
 		_ = json.Unmarshal(n.Rule, &edits[i].Rule) // it shows the fields that this release knows
 		if i > 0 && edits[i].Rule.Pattern != "" && edits[i-1].Rule.Pattern != "" {
@@ -230,7 +228,7 @@ func (j journal) edits() []Edit {
 
 func changedFields(before, after rules.Spec) (names []string) {
 	for field, value := range reflect.ValueOf(after).Fields() {
-		if !value.Equal(reflect.ValueOf(before).FieldByIndex(field.Index)) {
+		if !reflect.DeepEqual(value.Interface(), reflect.ValueOf(before).FieldByIndex(field.Index).Interface()) {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			names = append(names, name)
 		}

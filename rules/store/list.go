@@ -3,9 +3,9 @@ package store
 import (
 	"context"
 	"slices"
-	"sort"
 	"strings"
-	"time"
+
+	"github.com/gomodule/redigo/redis"
 
 	"github.com/seqlease/seqlease/rules"
 )
@@ -15,14 +15,14 @@ import (
 type Query struct {
 	// Prefix starts the id.
 	Prefix string
-	// Key is the rule's key field, or the key of today's counter.
+	// Search is any part of the id or the name, in any letter case.
+	Search string
+	// Key is the rule's key field, or the key of one of its counters.
 	Key string
 	// Reset is the rule's reset, written or implied.
 	Reset rules.Reset
 	// WidthAbove and WidthBelow bound the serial's width, themselves excluded. Zero means no bound.
 	WidthAbove, WidthBelow int
-	// StoredOnly leaves out the fixed rules, and shows the stored rules that they hide.
-	StoredOnly bool
 
 	// After is [Page.Next] of the page before.
 	After string
@@ -39,167 +39,90 @@ type Page struct {
 	Next string `json:"next,omitempty"`
 }
 
-// List returns the rules that match. A broken or overlapping rule is listed with
-// its error. Unless it filters on contents, it reads only the ids and one page.
+// List returns the rules that match. A broken rule is listed with its error.
+// Unless it filters on contents, it reads only the ids and one page.
 func (s *Store) List(ctx context.Context, q Query) (Page, error) {
-	if q.readsContents() || q.Limit <= 0 {
-		return s.listByContents(ctx, q)
-	}
-	stored, err := s.storedIDs(ctx)
+	ids, snap, err := s.matching(ctx, q)
 	if err != nil {
 		return Page{}, err
 	}
-	var fixed []string
-	if !q.StoredOnly {
-		fixed = withPrefix(sortedKeys(s.fixed), q.Prefix)
-	}
-	stored = withPrefix(stored, q.Prefix)
-	page := Page{Entries: []Entry{}, Total: len(stored)}
-	for _, id := range fixed {
-		if _, hides := slices.BinarySearch(stored, id); !hides {
-			page.Total++
-		}
-	}
-	ids := union(q.oneMoreThanAPage(stored), q.oneMoreThanAPage(fixed))
-	if len(ids) > q.Limit {
+	page := Page{Entries: []Entry{}, Total: len(ids)}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return q.After != "" && id <= q.After })
+	if q.Limit > 0 && len(ids) > q.Limit {
 		ids, page.Next = ids[:q.Limit], ids[q.Limit-1]
 	}
-	snap, err := s.readSome(ctx, ids)
-	if err != nil {
-		return Page{}, err
-	}
-	err = s.eachRow(ctx, snap, ids, s.asEntries(q, func(e Entry) { page.Entries = append(page.Entries, e) }))
-	return page, err
-}
-
-func (s *Store) listByContents(ctx context.Context, q Query) (Page, error) {
-	c, err := s.recentCatalog(ctx)
-	if err != nil {
-		return Page{}, err
-	}
-	ids := sortedKeys(c.values)
-	if !q.StoredOnly {
-		ids = union(ids, sortedKeys(s.fixed))
-	}
-	page := Page{Entries: []Entry{}}
-	err = s.eachRowOf(ctx, c, withPrefix(ids, q.Prefix), s.asEntries(q, func(e Entry) {
-		if !q.matches(e) {
-			return
-		}
-		switch page.Total++; {
-		case q.After != "" && e.ID <= q.After:
-		case q.Limit > 0 && len(page.Entries) == q.Limit:
-			page.Next = page.Entries[q.Limit-1].ID
-		default:
-			page.Entries = append(page.Entries, e)
-		}
-	}))
-	return page, err
-}
-
-// asEntries passes on what q shows for each row: the fixed rule that hides it, or its value.
-func (s *Store) asEntries(q Query, visit func(Entry)) func(row) {
-	return func(r row) {
-		if rule := s.fixed[r.ID]; rule != nil && !q.StoredOnly {
-			visit(fixedEntry(rule))
-		} else if r.stored {
-			visit(r.Entry)
+	if snap == nil {
+		if snap, err = s.readSome(ctx, ids); err != nil {
+			return Page{}, err
 		}
 	}
+	for _, id := range ids {
+		entry, found := s.entryIn(snap, id)
+		if len(ids) <= batchSize {
+			s.checkEnd(ctx, &entry)
+		}
+		if found {
+			page.Entries = append(page.Entries, entry)
+		}
+	}
+	return page, nil
 }
 
-// Export returns the stored rules as they now are, in the form that Import
-// takes. It leaves out the ones that cannot be used, and returns them apart.
-func (s *Store) Export(ctx context.Context) (specs map[string]rules.Spec, leftOut []Entry, err error) {
-	c, err := s.freshCatalog(ctx)
+// matching returns the ids that q matches, and the whole store if it took that to find them.
+func (s *Store) matching(ctx context.Context, q Query) (ids []string, snap *snapshot, err error) {
+	if q.readsContents() || q.Search != "" {
+		if snap, err = s.lookAtAll(ctx); err == nil {
+			ids = sortedKeys(snap.values)
+		}
+	} else {
+		_ = s.refill(ctx)
+		ids, err = read(ctx, s, func(r reader) ([]string, error) { return redis.Strings(r.conn.Do(ctx, "HKEYS", s.key)) })
+	}
 	if err != nil {
 		return nil, nil, err
 	}
-	specs = make(map[string]rules.Spec, len(c.values))
-	err = s.eachRowOf(ctx, c, sortedKeys(c.values), func(r row) {
-		if r.Err != nil {
-			leftOut = append(leftOut, r.Entry)
+	ids = slices.DeleteFunc(union(ids, sortedKeys(s.fixed)), func(id string) bool {
+		if !strings.HasPrefix(id, q.Prefix) || ctx.Err() != nil {
+			return true
+		}
+		if snap == nil {
+			return false
+		}
+		entry, _ := s.entryIn(snap, id)
+		return !q.matches(entry)
+	})
+	return ids, snap, context.Cause(ctx)
+}
+
+// entryIn returns the fixed rule that hides id, or else its value.
+func (s *Store) entryIn(snap *snapshot, id string) (entry Entry, found bool) {
+	if rule := s.fixed[id]; rule != nil {
+		return fixedEntry(rule), true
+	}
+	r := snap.row(id)
+	return r.entry(s.defaults), r.stored
+}
+
+// Export returns the stored rules, in the form that PutAll takes.
+// It leaves out the ones that cannot be read, and returns them apart.
+func (s *Store) Export(ctx context.Context) (specs map[string]rules.Spec, leftOut []Entry, err error) {
+	_ = s.refill(ctx)
+	snap, err := s.readWhole(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	specs = make(map[string]rules.Spec, len(snap.values))
+	for _, id := range sortedKeys(snap.values) {
+		if ctx.Err() != nil {
+			return nil, nil, context.Cause(ctx)
+		}
+		if entry := snap.row(id).entry(s.defaults); entry.Err != nil {
+			leftOut = append(leftOut, entry)
 		} else {
-			specs[r.ID] = r.Rule.Spec()
+			specs[id] = entry.Rule.Spec()
 		}
-	})
-	return specs, leftOut, err
-}
-
-// Rules returns every rule in force, fixed or stored, in order of id. While
-// nothing changes, later calls on a large store reuse the compiled rules.
-func (s *Store) Rules(ctx context.Context) ([]*rules.Rule, error) {
-	c, err := s.recentCatalog(ctx)
-	if err != nil {
-		return nil, err
 	}
-	if known := c.inForce.Load(); known != nil {
-		return slices.Clone(*known), nil
-	}
-	var inForce []*rules.Rule
-	err = s.eachRowOf(ctx, c, union(sortedKeys(c.values), sortedKeys(s.fixed)), s.asEntries(Query{}, func(e Entry) {
-		if e.Rule != nil {
-			inForce = append(inForce, e.Rule)
-		}
-	}))
-	if err != nil {
-		return nil, err
-	}
-	c.inForce.Store(&inForce)
-	return slices.Clone(inForce), nil
-}
-
-// An idList is the stored ids, in order.
-type idList struct {
-	head
-	ids []string
-}
-
-func (s *Store) storedIDs(ctx context.Context) ([]string, error) {
-	h, err := s.readHead(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if h.isSmall() {
-		snap, err := s.readWhole(ctx)
-		return sortedKeys(snap.values), err
-	}
-	list, err := s.idLists.get(ctx, func(last *idList) bool { return last.head == h }, func() (*idList, error) {
-		list := &idList{head: h}
-		err := s.withReader(ctx, func(r reader) (err error) {
-			list.ids, err = r.ids(h)
-			return err
-		})
-		slices.Sort(list.ids)
-		return list, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return list.ids, nil
-}
-
-func withPrefix(sorted []string, prefix string) []string {
-	first, _ := slices.BinarySearch(sorted, prefix)
-	sorted = sorted[first:]
-	return sorted[:sort.Search(len(sorted), func(i int) bool { return !strings.HasPrefix(sorted[i], prefix) })]
-}
-
-func union(a, b []string) []string {
-	all := slices.Concat(a, b)
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
-func (q Query) oneMoreThanAPage(sorted []string) []string {
-	first, found := slices.BinarySearch(sorted, q.After)
-	if found && q.After != "" {
-		first++
-	}
-	if sorted = sorted[first:]; len(sorted) > q.Limit {
-		return sorted[:q.Limit+1]
-	}
-	return sorted
+	return specs, leftOut, nil
 }
 
 func (q Query) readsContents() bool {
@@ -207,15 +130,19 @@ func (q Query) readsContents() bool {
 }
 
 func (q Query) matches(e Entry) bool {
+	finds := func(text string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(q.Search)) }
 	if e.Rule == nil {
-		return !q.readsContents()
+		return !q.readsContents() && finds(e.ID)
 	}
-	width := e.Rule.SerialWidth()
-	return (q.Key == "" || countsOn(e.Rule, q.Key)) && (q.Reset == "" || q.Reset == e.Rule.Effective().Reset) &&
-		(q.WidthAbove == 0 || width > q.WidthAbove) && (q.WidthBelow == 0 || width < q.WidthBelow)
-}
-
-func countsOn(rule *rules.Rule, key string) bool {
-	stamp, err := rule.Stamp(time.Now())
-	return rule.Spec().Key == key || err == nil && stamp.Counter().Key == key
+	spec, width := e.Rule.Effective(), e.Rule.SerialWidth()
+	_, countsOnKey := e.Rule.CounterOf(q.Key)
+	switch {
+	case !finds(e.ID) && !finds(spec.Name):
+		return false
+	case q.Key != "" && q.Key != spec.Key && !countsOnKey:
+		return false
+	case q.Reset != "" && q.Reset != spec.Reset:
+		return false
+	}
+	return (q.WidthAbove == 0 || width > q.WidthAbove) && (q.WidthBelow == 0 || width < q.WidthBelow)
 }

@@ -16,7 +16,6 @@ var olderFields = []string{"name", "prefix", "time", "seq", "seq_len"}
 
 // decodeOlderForm reads the values of earlier numbering systems, such as
 // "name:Orders,prefix:SO,time:YYYYMMDD,seq:seq_so,seq_len:6". They count on one key forever.
-// With an error, the pattern holds the prefix if that was read.
 func decodeOlderForm(value string) (rules.Spec, error) {
 	fields, err := splitOlderForm(value)
 	spec := rules.Spec{Pattern: fields["prefix"], Name: fields["name"], Key: fields["seq"], Reset: rules.Never}

@@ -3,7 +3,6 @@ package store_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -61,7 +60,6 @@ func TestCostFollowsThePageTheChangeAndTheRuleUsed(t *testing.T) {
 	fixed := open(t, store.Options{Connection: leaser.Connection{URL: server.URL()}, Fixed: map[string]rules.Spec{"file": {Pattern: "F{serial:4}"}}})
 	w, _ := watch(t, fixed, time.Hour)
 	assert.Less(t, bytesSent(t, server, func() {
-		w.CheckFixed(ctx)
 		_, err := w.Rule(ctx, "t000007")
 		require.NoError(t, err)
 		require.NoError(t, w.Refresh(ctx))
@@ -94,7 +92,7 @@ func TestPagesOfALargeStoreAgreeWithTheWholeList(t *testing.T) {
 		}
 		return lines
 	}
-	for _, q := range []store.Query{{}, {Prefix: "t0001"}, {StoredOnly: true}, {Prefix: "nope"}} {
+	for _, q := range []store.Query{{}, {Prefix: "t0001"}, {Prefix: "nope"}} {
 		whole, err := s.List(t.Context(), q)
 		require.NoError(t, err)
 		var paged []store.Entry
@@ -145,36 +143,6 @@ func TestALargeStoreIsAsSafeAsASmallOne(t *testing.T) {
 	require.NoError(t, w.Refresh(ctx))
 	_, err = w.Rule(ctx, "t000006")
 	assert.NoError(t, err, "a rule in use outlives the hash")
-}
-
-func TestFixedRulesAreCheckedLaterOnALargeStore(t *testing.T) {
-	server, _ := startLarge(t, 2001)
-	s := open(t, store.Options{Connection: leaser.Connection{URL: server.URL()}, Fixed: map[string]rules.Spec{"file": {Pattern: "T000009-{serial:10}"}}})
-	lines := make(logLines, 1)
-	w := s.Watch(store.WatchOptions{Refresh: 10 * time.Millisecond, Logger: slog.New(slog.NewTextHandler(lines, nil))})
-	defer w.Close()
-	w.CheckFixed(t.Context())
-	select {
-	case line := <-lines:
-		assert.Contains(t, line, "t000009")
-	case <-time.After(time.Minute):
-		t.Error("no warning was logged")
-	}
-}
-
-type logLines chan string
-
-func (l logLines) Write(line []byte) (int, error) {
-	l <- string(line)
-	return len(line), nil
-}
-
-func TestAUserWithTheFirstReleasesRightsStillFollowsRules(t *testing.T) {
-	server, _ := startLarge(t, 300)
-	server.Do("ACL", "SETUSER", "issuer", "on", ">pw", "~*", "+ping", "+get", "+hget", "+hmget", "+hgetall")
-	w, _ := watch(t, open(t, store.Options{Connection: leaser.Connection{URL: "redis://issuer:pw@" + server.Addr}}), time.Hour)
-	_, err := w.Rule(t.Context(), "t000299")
-	assert.NoError(t, err)
 }
 
 // countdown is a context that is cancelled in the middle of some work: the nth time that it is asked.

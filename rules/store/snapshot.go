@@ -7,149 +7,173 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/gomodule/redigo/redis"
 
 	"github.com/seqlease/seqlease/internal/redisconn"
+	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/rules"
 )
 
 const (
-	// smallHash is the most rules that are read whole when only some are wanted.
+	// smallHash is the most rules that are cheap to read whole.
 	smallHash = 250
 	// batchSize is the most fields in one command, well below any server's limit on arguments.
 	batchSize = 1000
-	// maxTornReads bounds how often a read starts again because an edit came in the middle.
-	maxTornReads = 5
+	// sharedFor is how long a reading of a large hash is reused while its head stays
+	// the same. It bounds how late an HSET of an existing id is noticed there.
+	sharedFor = time.Minute
 )
 
 // A head changes with every edit, and whenever an id is added or removed by hand.
 type head struct {
 	edits int64
-	size  int // 0 also if the user may not ask
+	size  int
 }
 
-func (h head) isSmall() bool { return h.size <= smallHash }
-
-// A snapshot is what Redis held, for all ids or for some, as it was stored.
+// A snapshot is what the store held, for all ids or for some, as it was stored. Its
+// head was read first, so a write that finds the same count of edits has seen everything.
 type snapshot struct {
 	head
-	whole             bool
-	torn              bool // edits kept coming in the middle
 	values, histories map[string]string
+	readAt            time.Time
+	// editsElsewhere is the count of a backup or a ledger, above which a write must take this one.
+	editsElsewhere int64
+
+	decodeOnce sync.Once
+	decoded    []row
+
+	// The store's turn guards these.
+	index     *rules.Set
+	indexMark int64 // of the record
 }
 
-// A reader reads the store's keys over one connection.
-type reader struct {
-	*Store
-	ctx  context.Context
-	conn *redisconn.Conn
-}
-
-func (s *Store) withReader(ctx context.Context, use func(reader) error) error {
-	err := s.client.Retry(ctx, s.key, func(conn *redisconn.Conn) error { return use(reader{s, ctx, conn}) })
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(ctx.Err(), context.Canceled):
-		return s.readError(ctx.Err())
-	}
-	return s.readError(err)
-}
-
-func (s *Store) readError(err error) error { return fmt.Errorf("read the rules in %q: %w", s.key, err) }
-
-// readSome reads ids, or everything if the hash is small.
-func (s *Store) readSome(ctx context.Context, ids []string) (snapshot, error) {
-	return s.readSteadily(ctx, func(r reader, snap *snapshot) error {
-		if snap.isSmall() {
-			return r.readWhole(snap)
+// rows returns every id that has a value or a history, in order.
+func (snap *snapshot) rows() []row {
+	snap.decodeOnce.Do(func() {
+		for _, id := range union(sortedKeys(snap.values), sortedKeys(snap.histories)) {
+			snap.decoded = append(snap.decoded, snap.row(id))
 		}
-		return r.readSome(snap, ids)
 	})
+	return snap.decoded
 }
 
-func (s *Store) readWhole(ctx context.Context) (snapshot, error) {
-	return s.readSteadily(ctx, reader.readWhole)
+// lookAt reads ids for a caller who changes nothing, and who is served if either Redis or the ledger answers.
+func (s *Store) lookAt(ctx context.Context, ids []string) (*snapshot, error) {
+	_ = s.refill(ctx)
+	snap, err := s.readSome(ctx, ids)
+	if errors.Is(err, leaser.ErrUnavailable) && s.ledger != nil {
+		return s.readSomeOfLedger(ctx, ids)
+	}
+	return snap, err
 }
 
-// readSteadily fills a snapshot again until no edit comes in the middle. The count
-// of edits is from before the rest: a write that it still matches has seen everything.
-func (s *Store) readSteadily(ctx context.Context, fill func(reader, *snapshot) error) (snap snapshot, err error) {
-	err = s.withReader(ctx, func(r reader) error {
-		for range maxTornReads {
-			h, err := r.head()
-			if err != nil {
-				return err
-			}
-			snap = snapshot{head: h}
-			if err := fill(r, &snap); err != nil {
-				return err
-			}
-			edits, err := r.edits()
-			if snap.torn = edits != snap.edits; err != nil || !snap.torn {
-				return err
-			}
+// lookAtAll is lookAt for the whole store. Callers share a reading, so many requests cost no more memory than one.
+func (s *Store) lookAtAll(ctx context.Context) (snap *snapshot, err error) {
+	err = s.inTurn(ctx, func() error {
+		_ = s.refill(ctx)
+		h, err := s.readHead(ctx)
+		snap = s.shared
+		if err == nil && snap != nil && snap.head == h && h.size > smallHash && time.Since(snap.readAt) < sharedFor {
+			return nil
 		}
+		if err == nil {
+			snap, err = s.readWhole(ctx)
+		} else if errors.Is(err, leaser.ErrUnavailable) && s.ledger != nil {
+			snap, err = s.readWholeOfLedger(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		if last := s.shared; last != nil && last.head == snap.head && maps.Equal(last.values, snap.values) && maps.Equal(last.histories, snap.histories) {
+			last.readAt, snap = snap.readAt, last // it is decoded already
+		}
+		s.shared = snap
 		return nil
 	})
 	return snap, err
 }
 
-func (s *Store) readHead(ctx context.Context) (h head, err error) {
-	err = s.withReader(ctx, func(r reader) (err error) {
-		h, err = r.head()
+func (s *Store) inTurn(ctx context.Context, work func() error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+		return work()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// A reader reads the store's keys over one connection.
+type reader struct {
+	ctx  context.Context
+	conn *redisconn.Conn
+}
+
+// read returns what use makes of a connection. It may call use more than once.
+func read[T any](ctx context.Context, s *Store, use func(reader) (T, error)) (result T, err error) {
+	err = s.client.Retry(ctx, s.key, func(conn *redisconn.Conn) (err error) {
+		result, err = use(reader{ctx, conn})
 		return err
 	})
-	return h, err
+	if err == nil {
+		return result, nil
+	}
+	if errors.Is(ctx.Err(), context.Canceled) {
+		err = ctx.Err()
+	}
+	return result, fmt.Errorf("read the rules in %q: %w", s.key, err)
 }
 
-func (s *Store) readFields(ctx context.Context, key string, ids []string) (found map[string]string, err error) {
-	err = s.withReader(ctx, func(r reader) (err error) {
-		found, err = r.fields(key, ids)
-		return err
+func (s *Store) readHead(ctx context.Context) (head, error) {
+	return read(ctx, s, func(r reader) (h head, err error) {
+		text, err := redis.String(r.conn.Do(ctx, "GET", s.editsKey()))
+		if errors.Is(err, redis.ErrNil) {
+			text = "0"
+		} else if err != nil {
+			return h, err
+		}
+		h.edits, _ = strconv.ParseInt(text, 10, 64)
+		if h.edits < 0 || strconv.FormatInt(h.edits, 10) != text {
+			return h, brokenError{fmt.Errorf("%q holds %.32q in place of the count of edits; set it to a number above any edit so far", s.editsKey(), text)}
+		}
+		h.size, err = redis.Int(r.conn.Do(ctx, "HLEN", s.key))
+		return h, err
 	})
-	return found, err
 }
 
-func (r reader) edits() (int64, error) {
-	text, err := redis.String(r.conn.Do(r.ctx, "GET", r.editsKey()))
-	if errors.Is(err, redis.ErrNil) {
-		return 0, nil
-	}
-	edits, _ := strconv.ParseInt(text, 10, 64)
-	if err == nil && (edits < 0 || strconv.FormatInt(edits, 10) != text) {
-		err = broken(fmt.Errorf("%q holds %.32q in place of the count of edits; set it to a number above any edit so far", r.editsKey(), text))
-	}
-	return edits, err
+func (s *Store) readSome(ctx context.Context, ids []string) (*snapshot, error) {
+	return s.readSnapshot(ctx, func(r reader, key string) (map[string]string, error) { return r.fields(key, ids) })
 }
 
-func (r reader) head() (head, error) {
-	edits, err := r.edits()
+func (s *Store) readWhole(ctx context.Context) (*snapshot, error) {
+	return s.readSnapshot(ctx, reader.allFields)
+}
+
+// readSnapshot reads the histories after the values, so a value that an edit has just deleted shows as deleted.
+func (s *Store) readSnapshot(ctx context.Context, readHash func(r reader, key string) (map[string]string, error)) (*snapshot, error) {
+	began := time.Now()
+	h, err := s.readHead(ctx)
 	if err != nil {
-		return head{}, err
+		return nil, err
 	}
-	size, err := redis.Int(r.conn.Do(r.ctx, "HLEN", r.key))
-	if errors.Is(err, redisconn.ErrRejected) { // a user set up for the first release, which read the hash whole
-		err = nil
-	}
-	return head{edits, size}, err
+	return read(ctx, s, func(r reader) (snap *snapshot, err error) {
+		snap = &snapshot{head: h, readAt: began}
+		if snap.values, err = readHash(r, s.key); err != nil {
+			return nil, err
+		}
+		snap.histories, err = readHash(r, s.historyKey())
+		return snap, err
+	})
 }
 
-func (r reader) readSome(snap *snapshot, ids []string) (err error) {
-	if snap.values, err = r.fields(r.key, ids); err != nil {
-		return err
+func (s *Store) readJournals(ctx context.Context, ids []string) (map[string]string, error) {
+	if len(ids) == 0 {
+		return map[string]string{}, nil
 	}
-	snap.histories, err = r.fields(r.historyKey(), ids)
-	return err
-}
-
-func (r reader) readWhole(snap *snapshot) (err error) {
-	snap.whole = true
-	if snap.values, err = r.allFields(r.key, snap.head); err != nil {
-		return err
-	}
-	snap.histories, err = r.allFields(r.historyKey(), snap.head)
-	return err
+	return read(ctx, s, func(r reader) (map[string]string, error) { return r.fields(s.journalKey(), ids) })
 }
 
 func (r reader) fields(key string, ids []string) (map[string]string, error) {
@@ -168,21 +192,9 @@ func (r reader) fields(key string, ids []string) (map[string]string, error) {
 	return found, nil
 }
 
-// ids takes one command, unless the hash has been filled so far past its limit that this would stall Redis.
-func (r reader) ids(h head) ([]string, error) {
-	if h.size <= 2*maxRules {
-		return redis.Strings(r.conn.Do(r.ctx, "HKEYS", r.key))
-	}
-	values, err := r.allFields(r.key, h)
-	return slices.Collect(maps.Keys(values)), err
-}
-
-// allFields reads a large hash in steps, so that Redis serves leases in between.
-func (r reader) allFields(key string, h head) (map[string]string, error) {
-	if h.isSmall() {
-		return redis.StringMap(r.conn.Do(r.ctx, "HGETALL", key))
-	}
-	found := make(map[string]string, h.size)
+// allFields reads a hash in steps, so that Redis serves leases in between.
+func (r reader) allFields(key string) (map[string]string, error) {
+	found := map[string]string{}
 	for cursor := "0"; ; {
 		var page []string
 		reply, err := redis.Values(r.conn.Do(r.ctx, "HSCAN", key, cursor, "COUNT", strconv.Itoa(batchSize)))
@@ -199,3 +211,9 @@ func (r reader) allFields(key string, h head) (map[string]string, error) {
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func union(a, b []string) []string {
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
+}

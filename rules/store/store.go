@@ -1,13 +1,13 @@
 // Package store keeps rules in a Redis hash, where they can be edited while services run.
 //
-// A [Store] refuses any edit that could repeat a number, or that it cannot check.
-// A [Watcher] follows the hash for an allocator, and applies the same test to
-// values written by other means.
+// A [Store] edits them, and a [Watcher] follows them for an allocator. For each id
+// there is a value, the rule in force; a journal of who edited it and when; and a
+// history, which says whether the value is the store's own or hand-written.
 //
-// For each id the store keeps three things. The value is the rule in force. The
-// history is every way in which the id has numbered, which later rules must keep
-// clear of. The journal says who edited it and when. A value that the history does
-// not vouch for is hand-written, and is checked whenever it is read.
+// What keeps an edit from repeating a number is the record of versions, on which an
+// allocator puts every rule before its first number. The store asks that record at
+// each edit, so that a refusal comes early. With a ledger each edit is written
+// there first, and a Redis that has forgotten it is refilled.
 package store
 
 import (
@@ -16,8 +16,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/seqlease/seqlease/internal/logbook"
 	"github.com/seqlease/seqlease/internal/redisconn"
+	"github.com/seqlease/seqlease/internal/versions"
 	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -30,7 +33,7 @@ var (
 	ErrConflict = errors.New("edit conflict")
 	// ErrBrokenRule means that something already stored cannot be read or used, so
 	// the fault is not the caller's. It comes with [rules.ErrInvalidRule].
-	ErrBrokenRule = errors.New("broken stored rule")
+	ErrBrokenRule = versions.ErrUnreadable
 )
 
 // Options configures a [Store]. The zero value uses a server on localhost.
@@ -43,21 +46,25 @@ type Options struct {
 	// Fixed holds the rules of the config file, by id. No stored rule may
 	// overlap them, and each one hides a stored rule of the same id.
 	Fixed map[string]rules.Spec
+	// Leaser is what the allocators lease from. If it has a ledger, that keeps the
+	// rules too. It is never closed. Nil means the Redis of Connection, with no ledger.
+	Leaser leaser.Leaser
 }
 
 // Store is safe for concurrent use, by any number of processes.
 type Store struct {
-	client   *redisconn.Client
-	counters *leaser.Redis
-	own      *leaser.Client // nil if the connections are the caller's
-
 	key      string
 	defaults rules.Defaults
 	fixed    map[string]*rules.Rule
-	fixedSet rules.Set
 
-	catalogs cache[catalog]
-	idLists  cache[idList]
+	client   *redisconn.Client
+	own      *leaser.Client // nil if the connections are the caller's
+	counters leaser.Leaser
+	record   *versions.Record
+	ledger   logbook.Log // nil if there is none
+
+	turn   chan struct{} // a lock that a caller can stop waiting for; it guards shared
+	shared *snapshot     // the last reading of the whole store
 }
 
 // New checks the options. It connects on first use.
@@ -69,18 +76,18 @@ func New(options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{key: cmp.Or(options.Key, DefaultKey), defaults: options.Defaults, fixed: fixed}
-	s.catalogs.turn, s.idLists.turn = newTurn(), newTurn()
-	for _, id := range sortedKeys(fixed) {
-		s.fixedSet.Add(fixed[id])
-	}
+	s := &Store{key: cmp.Or(options.Key, DefaultKey), defaults: options.Defaults, fixed: fixed, counters: options.Leaser, turn: make(chan struct{}, 1)}
 	if err := s.connect(options.Connection); err != nil {
 		return nil, err
+	}
+	s.record = versions.New(s.counters, versions.Options{KeyPrefix: s.defaults.KeyPrefix})
+	if l, ok := s.counters.(*ledger.Leaser); ok {
+		s.ledger = cmp.Or(logbook.Of(l.Ledger())...)
 	}
 	return s, nil
 }
 
-// connect puts the store's clients on one set of connections. Nothing is dialled, so an error leaves nothing to close.
+// connect puts the store on one set of connections. Nothing is dialled, so an error leaves nothing to close.
 func (s *Store) connect(connection leaser.Connection) (err error) {
 	if connection.Client == nil {
 		if s.own, err = leaser.NewClient(connection); err != nil {
@@ -88,20 +95,19 @@ func (s *Store) connect(connection leaser.Connection) (err error) {
 		}
 		connection = leaser.Connection{Client: s.own}
 	}
-	if s.client, err = redisconn.New(redisconn.Options(connection)); err != nil {
-		return err
+	s.client, err = redisconn.New(redisconn.Options(connection))
+	if err == nil && s.counters == nil {
+		s.counters, err = leaser.NewRedis(leaser.RedisOptions{Connection: connection, KeyPrefix: s.defaults.KeyPrefix})
 	}
-	s.counters, err = leaser.NewRedis(leaser.RedisOptions{Connection: connection})
 	return err
 }
 
 // Close closes the connections, unless they are the caller's. Close any [Watcher] first.
 func (s *Store) Close() error {
-	err := errors.Join(s.counters.Close(), s.client.Close())
-	if s.own != nil {
-		err = errors.Join(err, s.own.Close())
+	if s.own == nil {
+		return nil
 	}
-	return err
+	return s.own.Close()
 }
 
 // The store's own keys stand beside the hash, in its Cluster slot, so that an
@@ -109,22 +115,18 @@ func (s *Store) Close() error {
 func (s *Store) editsKey() string   { return "{" + s.key + "}:edits" }
 func (s *Store) historyKey() string { return "{" + s.key + "}:history" }
 func (s *Store) journalKey() string { return "{" + s.key + "}:journal" }
+func (s *Store) levelKey() string   { return "{" + s.key + "}:ledger" }
 
 func unknown(id string) error {
 	return fmt.Errorf("%w %.128q: check its spelling, or add it to the config file or the store", rules.ErrUnknownRule, id)
 }
 
-// A markedError also matches mark, which adds nothing to its text.
-type markedError struct {
-	error
-	mark error
-}
+// brokenError also matches [ErrBrokenRule], which adds nothing to its text.
+type brokenError struct{ error }
 
-func (e markedError) Unwrap() []error { return []error{e.error, e.mark} }
-
-func broken(err error) error { return markedError{err, ErrBrokenRule} }
+func (e brokenError) Unwrap() []error { return []error{e.error, ErrBrokenRule} }
 
 // brokenf says what is wrong with what is stored for id.
 func brokenf(id, format string, args ...any) error {
-	return broken(fmt.Errorf("%w %.128q: %w", rules.ErrInvalidRule, id, fmt.Errorf(format, args...)))
+	return brokenError{fmt.Errorf("%w %.128q: %w", rules.ErrInvalidRule, id, fmt.Errorf(format, args...))}
 }

@@ -86,9 +86,8 @@ func TestLifeOfARule(t *testing.T) {
 			assert.Equal(t, []string{id}, ids(t, s, store.Query{}))
 
 			require.NoError(t, s.Delete(ctx, id, store.DeleteOptions{Revision: second.Revision}))
-			exists, err := s.Exists(ctx, id)
-			require.NoError(t, err)
-			assert.False(t, exists)
+			_, err = s.Get(ctx, id)
+			assert.ErrorIs(t, err, rules.ErrUnknownRule)
 			assert.ErrorIs(t, s.Delete(ctx, id, store.DeleteOptions{}), rules.ErrUnknownRule)
 		})
 	}

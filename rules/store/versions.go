@@ -4,199 +4,188 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
-	"strings"
-	"unicode"
 
+	"github.com/seqlease/seqlease/internal/versions"
+	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
 
-// readWaived returns, for those of ids that have any, the versions that only the journal
-// still has. A waiver takes them off the history, but their numbers are still in use.
-func (s *Store) readWaived(ctx context.Context, histories map[string]string, ids []string) (map[string][]version, error) {
-	waived := map[string][]version{}
-	for batch := range slices.Chunk(ids, batchSize) {
-		journals, err := s.readFields(ctx, s.journalKey(), batch)
+// Init refills whichever of Redis and the ledger is behind. It then puts on record the
+// versions that earlier releases issued from, and the fixed rules. It is safe to run again.
+// refused has an error for each rule that can repeat another's numbers, and so will not issue.
+func (s *Store) Init(ctx context.Context) (refused []error, err error) {
+	if s.ledger != nil {
+		if _, err := s.compareWithLedger(ctx); err != nil {
+			return nil, err
+		}
+	}
+	snap, err := s.readWhole(ctx)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := s.readEarlier(ctx, snap, anySpec)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range snap.rows() {
+		if r.isHandWritten() {
+			earlier = append(earlier, s.unrecorded(ctx, r)...)
+		}
+	}
+	if refused, err = s.record.Merge(ctx, earlier, false); err != nil {
+		return nil, err
+	}
+	_, err = s.record.Enter(ctx, slices.Collect(maps.Values(s.fixed)), s.fixed)
+	if !errors.Is(err, rules.ErrInvalidRule) {
+		return refused, cmp.Or(err, s.record.Refill(ctx))
+	}
+	for _, id := range sortedKeys(s.fixed) {
+		_, err := s.record.Enter(ctx, []*rules.Rule{s.fixed[id]}, s.fixed)
+		if errors.Is(err, rules.ErrInvalidRule) {
+			refused = append(refused, err)
+		} else if err != nil {
+			return refused, err
+		}
+	}
+	return refused, s.record.Refill(ctx)
+}
+
+// Index returns the rules in force, fixed and stored, and as retired every other version
+// on record. While nothing changes, callers share it, so add nothing to it. With a ledger it
+// is enough that either that or Redis answers. With an error, it holds at least the fixed rules.
+func (s *Store) Index(ctx context.Context) (index *rules.Set, err error) {
+	index, err = s.sharedIndex(ctx)
+	if err != nil {
+		index = &rules.Set{}
+		for _, id := range sortedKeys(s.fixed) {
+			index.Add(s.fixed[id])
+		}
+	}
+	return index, err
+}
+
+func (s *Store) sharedIndex(ctx context.Context) (index *rules.Set, err error) {
+	snap, err := s.lookAtAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = s.inTurn(ctx, func() error {
+		mark, _ := s.record.Mark(ctx) // a fault that matters shows below
+		if snap.index == nil || snap.indexMark != mark {
+			if snap.index, err = s.newIndex(ctx, snap); err != nil {
+				return err
+			}
+		}
+		index, snap.indexMark = snap.index, mark
+		return nil
+	})
+	return index, err
+}
+
+func (s *Store) newIndex(ctx context.Context, snap *snapshot) (*rules.Set, error) {
+	if err := s.learnEarlier(ctx, snap, anySpec); err != nil && !errors.Is(err, leaser.ErrUnavailable) {
+		return nil, err
+	}
+	onRecord, err := s.record.Versions(ctx, func(v versions.Version) bool { return v.State != versions.Forgotten })
+	if err != nil && s.ledger == nil { // with one, Redis has given its copy
+		return nil, err
+	}
+	index, inForce := &rules.Set{}, maps.Clone(s.fixed)
+	for _, r := range snap.rows() {
+		if rule := r.rule(s.defaults); rule != nil && s.fixed[r.id] == nil {
+			inForce[r.id] = rule
+		}
+	}
+	for _, v := range onRecord {
+		if rule := s.earlierRule(v, inForce[v.ID]); rule != nil {
+			index.AddRetired(rule)
+		}
+	}
+	for _, id := range sortedKeys(inForce) {
+		index.Add(inForce[id])
+	}
+	return index, nil
+}
+
+// Versions returns the rule that is in force for an id, if any, and then its earlier versions, newest first.
+func (s *Store) Versions(ctx context.Context, id string) (all []*rules.Rule, err error) {
+	inForce := s.fixed[id]
+	if inForce == nil {
+		snap, err := s.lookAt(ctx, []string{id})
 		if err != nil {
 			return nil, err
 		}
-		for id, raw := range journals {
-			j, _ := s.decodeJournal(id, raw) // an unreadable one must not hide the other versions
-			if beyond := j.versionsBeyond(decodeHistory(histories[id])); len(beyond) > 0 {
-				waived[id] = beyond
-			}
-		}
-	}
-	return waived, nil
-}
-
-// waivedIn is readWaived for a whole catalog, which keeps the answer.
-func (s *Store) waivedIn(ctx context.Context, c *catalog) (map[string][]version, error) {
-	if known := c.waived.Load(); known != nil {
-		return *known, nil
-	}
-	waived, err := s.readWaived(ctx, c.histories, c.forgetful)
-	if err == nil {
-		c.waived.Store(&waived)
-	}
-	return waived, err
-}
-
-// readersOf returns the versions of r that this process can read numbers by: the rule in force, and then the earlier ones.
-func (s *Store) readersOf(r row, waived []version) (versions []*rules.Rule) {
-	r.history.Versions = slices.Concat(waived, r.history.Versions)
-	var like rules.Spec
-	if rule := cmp.Or(r.mayHaveIssued, s.fixed[r.ID]); rule != nil {
-		like = rule.Spec()
-	}
-	if rule := s.fixed[r.ID]; rule != nil {
-		versions = append(versions, rule)
-	}
-	for _, rule := range s.versionsOf(r, like) {
-		if !rule.Spec().Scramble || !s.defaults.ScrambleSecret.IsZero() {
-			versions = append(versions, rule)
-		}
-	}
-	return versions
-}
-
-// Match is a number as one rule reads it.
-type Match struct {
-	rules.Reading
-	// Earlier says that the version that read it is no longer in force.
-	Earlier bool
-}
-
-// Read returns a match for each id and counter that can have printed number, by
-// a rule that is fixed, stored or on record. Rules in force come first. A rule takes
-// from options.Scope only its own variables. If the only rules that fit lack
-// some of those, Read fails with [rules.ErrInvalidVariable]. If none fits, and
-// one could not be tried for want of the secret, it fails with [rules.ErrNoSecret].
-func (s *Store) Read(ctx context.Context, number string, options rules.ReadOptions) ([]Match, error) {
-	c, err := s.recentCatalog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	waived, err := s.waivedIn(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	var inForce, earlier []Match
-	var needsScope, needsSecret error
-	err = s.eachRowOf(ctx, c, union(c.mayHavePrinted(number, waived), sortedKeys(s.fixed)), func(r row) {
-		matches, err := s.matches(r, waived[r.ID], number, options)
-		switch {
-		case errors.Is(err, rules.ErrInvalidVariable):
-			needsScope = err
-		case errors.Is(err, rules.ErrNoSecret):
-			needsSecret = err
-		}
-		for _, match := range matches {
-			if match.Earlier {
-				earlier = append(earlier, match)
-			} else {
-				inForce = append(inForce, match)
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	if matches := append(inForce, earlier...); len(matches) > 0 {
-		return likeliest(matches, number), nil
-	}
-	return nil, cmp.Or(needsScope, needsSecret)
-}
-
-// ReadBy is Read for one id, newest version first. If none fits, the error says why the newest does not.
-func (s *Store) ReadBy(ctx context.Context, id, number string, options rules.ReadOptions) ([]Match, error) {
-	r, err := s.row(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	var waived map[string][]version
-	if r.history.Forgot != 0 {
-		if waived, err = s.readWaived(ctx, map[string]string{id: r.history.raw}, []string{id}); err != nil {
+		r := snap.row(id)
+		inForce = r.rule(s.defaults)
+		if err := s.record.Learn(ctx, r.earlierVersions(journal{}, anySpec)); err != nil {
 			return nil, err
 		}
 	}
-	return s.matches(r, waived[id], number, options)
+	onRecord, err := s.versionsOf(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	all = []*rules.Rule{inForce}
+	for _, v := range slices.Backward(onRecord) {
+		all = append(all, s.earlierRule(v, inForce))
+	}
+	if all = slices.DeleteFunc(all, func(rule *rules.Rule) bool { return rule == nil }); len(all) == 0 {
+		return nil, unknown(id)
+	}
+	return all, nil
 }
 
-func (s *Store) matches(r row, waived []version, number string, options rules.ReadOptions) ([]Match, error) {
-	var first error
-	var all []Match
-	for _, rule := range s.readersOf(r, waived) {
-		reading, err := rule.Read(number, options)
-		if err == nil {
-			all = append(all, Match{Reading: reading, Earlier: rule != cmp.Or(s.fixed[r.ID], r.Rule)})
-		}
-		first = cmp.Or(first, err)
+// earlierRule returns nil for the version that is in force, and for one that cannot be read.
+func (s *Store) earlierRule(v versions.Version, inForce *rules.Rule) *rules.Rule {
+	spec, err := v.Spec()
+	if err != nil || inForce != nil && v.Is(inForce.ID(), inForce.Spec()) {
+		return nil
 	}
-	if len(all) == 0 {
-		return nil, cmp.Or(first, r.Err, unknown(r.ID))
-	}
-	// An edit with a waiver can keep the text and change the counter.
-	var oneForEachKey []Match
-	for _, match := range likeliest(all, number) {
-		if !slices.ContainsFunc(oneForEachKey, func(m Match) bool { return m.Key == match.Key }) {
-			oneForEachKey = append(oneForEachKey, match)
-		}
-	}
-	return oneForEachKey, nil
+	rule, _ := rules.CompileRecorded(v.ID, spec, s.defaults)
+	return rule
 }
 
-// likeliest keeps the matches that read number with the fewest changes. Of those
-// it keeps the ones whose serial is not below the rule's start, if any: a rule
-// reads a lower serial only because its start may have been raised.
-func likeliest(matches []Match, number string) []Match {
-	for _, unlikely := range []func(Match) bool{
-		func(m Match) bool { return m.Number != number },
-		func(m Match) bool { return !strings.EqualFold(m.Number, strings.Join(strings.Fields(number), "")) },
-		func(m Match) bool { return m.Rule.SerialWidth() > 0 && m.Serial < m.Rule.Effective().Start },
-	} {
-		if rest := slices.DeleteFunc(slices.Clone(matches), unlikely); len(rest) > 0 {
-			matches = rest
-		}
-	}
-	return matches
+func (s *Store) versionsOf(ctx context.Context, id string) ([]versions.Version, error) {
+	return s.record.Versions(ctx, func(v versions.Version) bool { return v.ID == id && v.State != versions.Forgotten })
 }
 
-// mayHavePrinted returns the ids with an opening that number, as it was typed, may start with.
-func (c *catalog) mayHavePrinted(number string, waived map[string][]version) (ids []string) {
-	fits := strings.HasPrefix
-	if i := strings.IndexFunc(number, func(c rune) bool { return c > unicode.MaxASCII && unicode.IsDigit(c) }); i >= 0 {
-		number, fits = number[:i], mayClash // the digits of another script have no outline
-	}
-	outline := outlineOf(number)
-	for opening, group := range c.byOpening {
-		if fits(outline, outlineOf(opening)) {
-			ids = append(ids, group...)
-		}
-	}
-	for id, versions := range waived {
-		if slices.ContainsFunc(versions, func(v version) bool { return fits(outline, outlineOf(openingOf(v.spec.Pattern))) }) {
-			ids = append(ids, id)
-		}
-	}
-	return ids
+func anySpec(rules.Spec) bool { return true }
+
+// learnEarlier tells the record of the wanted versions that earlier releases kept in the store.
+func (s *Store) learnEarlier(ctx context.Context, snap *snapshot, wanted func(rules.Spec) bool) error {
+	earlier, err := s.readEarlier(ctx, snap, wanted)
+	return cmp.Or(s.record.Learn(ctx, earlier), err)
 }
 
-// outlineOf keeps only what no slip in typing a number changes: its ideographs and
-// its ASCII letters and digits, in one case and width, with look-alikes made the same.
-func outlineOf(text string) string {
-	return strings.Map(func(c rune) rune {
-		if c >= '！' && c <= '～' {
-			c -= '！' - '!'
+// readEarlier returns, with an error, those that need no journal.
+func (s *Store) readEarlier(ctx context.Context, snap *snapshot, wanted func(rules.Spec) bool) ([]versions.Version, error) {
+	var waived []string
+	for _, r := range snap.rows() {
+		if r.history.Forgot != 0 && len(r.history.Versions) > 0 {
+			waived = append(waived, r.id)
 		}
-		switch c = unicode.ToUpper(c); {
-		case c == 'O':
-			return '0'
-		case c == 'I' || c == 'L':
-			return '1'
-		case c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || unicode.Is(unicode.Ideographic, c):
-			return c
+	}
+	journals, err := s.readJournals(ctx, waived)
+	return snap.earlierVersions(journals, wanted), err
+}
+
+func (snap *snapshot) earlierVersions(journals map[string]string, wanted func(rules.Spec) bool) (earlier []versions.Version) {
+	for _, r := range snap.rows() {
+		if len(r.history.Versions) > 0 {
+			earlier = append(earlier, r.earlierVersions(readableJournal(journals[r.id]), wanted)...)
 		}
-		return -1
-	}, text)
+	}
+	return earlier
+}
+
+// unrecorded returns r's value if its counters show that it has issued, as under an
+// earlier release or another system. Nothing has checked it, so its next use will.
+func (s *Store) unrecorded(ctx context.Context, r row) []versions.Version {
+	rule := r.rule(s.defaults)
+	if rule == nil || !versions.HasCounters(ctx, s.counters, rule) {
+		return nil
+	}
+	return []versions.Version{versions.NewVersion(r.id, r.spec, versions.Unchecked)}
 }

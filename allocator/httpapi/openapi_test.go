@@ -65,7 +65,7 @@ func TestOpenAPIHasEveryQueryParameter(t *testing.T) {
 
 func TestOpenAPIHasEveryField(t *testing.T) {
 	bodies := map[string]reflect.Type{
-		"Page": reflect.TypeFor[store.Page](), "History": reflect.TypeFor[store.History](), "Preview": reflect.TypeFor[rules.Review](),
+		"Page": reflect.TypeFor[store.Page](), "History": reflect.TypeFor[store.History](), "Preview": reflect.TypeFor[rules.Preview](),
 		"VarLimit": reflect.TypeFor[rules.VarLimit](), "CounterPage": reflect.TypeFor[admin.Page](), "Advanced": reflect.TypeFor[admin.Advanced](),
 		"Explanation": reflect.TypeFor[explain.Explanation](), "Claims": reflect.TypeFor[ledger.Statement](),
 	}

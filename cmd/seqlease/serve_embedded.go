@@ -58,7 +58,11 @@ func (a *app) useEmbeddedStores(ctx context.Context, cfg *config.Config) (stop f
 // addSamples gives each view of the console something to show, and its user a token to edit with.
 func (a *app) addSamples(ctx context.Context, sys *config.System, keys *keyring) (removeToken func(), err error) {
 	for _, sample := range samples {
-		if _, err := sys.Store.Put(store.WithEditor(ctx, "seqlease serve --embedded"), sample.id, recipes.Specs(false)[sample.id]); err != nil {
+		spec := recipes.Specs(false)[sample.id]
+		if spec.Gapless { // which needs a SQL ledger
+			spec.Gapless, spec.DatesRise, spec.Ordered = false, false, true
+		}
+		if _, err := sys.Store.Put(store.WithEditor(ctx, "seqlease serve --embedded"), sample.id, spec); err != nil {
 			return nil, fmt.Errorf("add the sample rules: %w", err)
 		}
 	}

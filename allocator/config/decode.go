@@ -172,7 +172,10 @@ func (d *decoder) decodeField(mapping, key, value *yaml.Node, into reflect.Value
 	}
 	for field, target := range into.Fields() {
 		if name, inFile := nameOf(field); inFile && name == key.Value {
-			target.SetZero()
+			// A field replaces a merged one whole, but a section keeps what was set in code.
+			if path != "" || field.Type.Kind() != reflect.Struct {
+				target.SetZero()
+			}
 			return d.decode(value, target, fieldPath)
 		}
 	}

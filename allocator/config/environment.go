@@ -26,10 +26,15 @@ func (c *Config) applyEnvironment() (names []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if secret != "" {
-			v.set(cmp.Or(os.Getenv(v.name), secret), os.Getenv(v.name+"_FILE"))
-			names = append(names, v.name)
+		if secret == "" {
+			continue
 		}
+		file := fileOf(v.name)
+		if file == "" {
+			secret = os.Getenv(v.name) // a password may have spaces at its ends
+		}
+		v.set(secret, file)
+		names = append(names, v.name)
 	}
 	return names, nil
 }

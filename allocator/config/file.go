@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/seqlease/seqlease/internal/records"
 )
 
 func decodeFile(path string, maxBytes int64, c *Config) error {
@@ -27,7 +27,7 @@ func decodeFile(path string, maxBytes int64, c *Config) error {
 
 // decodeInput reads a whole file from input. Its errors start with path.
 func decodeInput(input io.Reader, path string, maxBytes int64, c *Config) error {
-	data, err := io.ReadAll(io.LimitReader(input, maxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(records.Text(input), maxBytes+1))
 	if err != nil {
 		return err
 	}
@@ -47,10 +47,6 @@ func decodeInput(input io.Reader, path string, maxBytes int64, c *Config) error 
 
 // parse reads JSON as JSON, whatever the file is named, and anything else as YAML.
 func parse(data []byte, namedJSON bool) (*yaml.Node, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("%w; save the file as UTF-8", err)
-	}
 	if countMarks(data) > maxMarks {
 		return nil, errors.New("it holds too many values; import it in parts, each of at most 100,000 rules and about a million fields")
 	}

@@ -78,16 +78,23 @@ func (c *choice) ruleIn(ctx context.Context, sys *config.System, args []string) 
 }
 
 func (c *choice) bind(cmd *cobra.Command, rule *rules.Rule) (at time.Time, vars []rules.Var, err error) {
-	for _, pair := range c.vars {
-		name, value, ok := strings.Cut(pair, "=")
-		if !ok {
-			return at, nil, usage("--var %.64q has no value; write name=value", pair)
-		}
-		vars = append(vars, rules.Var{Name: name, Value: value})
+	if vars, err = parseVars(c.vars); err != nil {
+		return at, nil, err
 	}
 	if !cmd.Flags().Changed("at") {
 		return time.Now(), vars, nil
 	}
 	at, err = rule.ParseTime(c.at)
 	return at, vars, err
+}
+
+func parseVars(pairs []string) (vars []rules.Var, err error) {
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, usage("--var %.64q has no value; write name=value", pair)
+		}
+		vars = append(vars, rules.Var{Name: name, Value: value})
+	}
+	return vars, nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/allocator/explain"
-	"github.com/seqlease/seqlease/rules"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -25,13 +24,9 @@ forgives letter case and spaces. With no ledger it says what the counter shows.`
 		Example: `  seqlease explain SO20150520000124
   seqlease explain INV-0042 --rule invoice --var tenant=acme --json`,
 		Args: cobra.ExactArgs(1),
-		RunE: a.withSystem(func(cmd *cobra.Command, args []string, sys *config.System) error {
-			for _, pair := range scope {
-				name, value, ok := strings.Cut(pair, "=")
-				if !ok {
-					return usage("--var %.64q has no value; write name=value", pair)
-				}
-				options.Scope = append(options.Scope, rules.Var{Name: name, Value: value})
+		RunE: a.withSystem(func(cmd *cobra.Command, args []string, sys *config.System) (err error) {
+			if options.Scope, err = parseVars(scope); err != nil {
+				return err
 			}
 			explainer := explain.Explainer{Store: sys.Store, Counters: sys.Redis, Ledger: sys.Ledger}
 			x, err := explainer.Explain(cmd.Context(), args[0], options)

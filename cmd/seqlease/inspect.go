@@ -32,7 +32,7 @@ func (a *app) previewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			p, err := rule.Review(at, vars...)
+			p, err := rule.Preview(at, vars...)
 			if err != nil {
 				return err
 			}

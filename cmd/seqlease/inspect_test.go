@@ -14,7 +14,7 @@ func TestPreviewWarnsOfLegalMistakes(t *testing.T) {
 	assert.Zero(t, code)
 	assert.Contains(t, stdout, "0001")
 	assert.Contains(t, stderr, "write {date:yyyy}")
-	assert.Contains(t, stderr, "U+200B")
+	assert.Contains(t, stderr, `looks just like "SH"`)
 	assert.Contains(t, c.ok("preview --pattern RF{check:mod97}{serial:12} --json"), "write {check:rf}")
 	assert.NotContains(t, c.ok("preview order --json"), "warnings")
 }

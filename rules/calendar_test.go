@@ -36,7 +36,7 @@ func TestPeriodsTileTimeAcrossDaylightSaving(t *testing.T) {
 				s, err := rule.Stamp(at)
 				require.NoError(t, err)
 				now := s.Counter()
-				require.True(t, s.Covers(at) && !s.Covers(now.End), at)
+				require.True(t, covers(s, at) && !covers(s, now.End), at)
 				require.True(t, !at.Before(now.Start) && at.Before(now.End), at)
 				if now.Key != previous.Key {
 					require.False(t, seen[now.Key], "%s comes back", now.Key)
@@ -59,18 +59,20 @@ func TestHostsInAnyZoneAgreeOnExpiry(t *testing.T) {
 
 func TestStampWithSecondsCoversOneSecond(t *testing.T) {
 	s := stamp(t, rules.Spec{Pattern: "{date:yyyyMMddHHmmss}{serial:4}"}, "2026-06-01T10:00:00.4Z")
-	assert.True(t, s.Covers(moment(t, "2026-06-01T10:00:00.999Z")))
-	assert.False(t, s.Covers(moment(t, "2026-06-01T10:00:01Z")))
-	assert.False(t, s.Covers(moment(t, "2026-06-01T09:59:59.9Z")))
+	assert.True(t, covers(s, moment(t, "2026-06-01T10:00:00.999Z")))
+	assert.False(t, covers(s, moment(t, "2026-06-01T10:00:01Z")))
+	assert.False(t, covers(s, moment(t, "2026-06-01T09:59:59.9Z")))
 }
 
 func TestParseTime(t *testing.T) {
 	rule := compile(t, rules.Spec{Pattern: "{date:yyyyMMdd}{serial:4}", Zone: "Asia/Tokyo", DayStart: "04:00"})
 	for text, want := range map[string]string{
-		"2026-03-31":           "2026-03-31T04:00:00+09:00",
-		"2026-03-31 02:30":     "2026-03-31T02:30:00+09:00",
-		"2026-03-31T02:30:05":  "2026-03-31T02:30:05+09:00",
-		"2026-03-31T02:30:05Z": "2026-03-31T02:30:05Z",
+		"2026-03-31":                "2026-03-31T04:00:00+09:00",
+		"2026-03-31 02:30":          "2026-03-31T02:30:00+09:00",
+		"2026-03-31T02:30:05":       "2026-03-31T02:30:05+09:00",
+		"2026-03-31T02:30:05Z":      "2026-03-31T02:30:05Z",
+		"2026-03-31t02:30:05z":      "2026-03-31T02:30:05Z",
+		"2026-03-31 02:30:05+02:00": "2026-03-31T02:30:05+02:00",
 	} {
 		got, err := rule.ParseTime(text)
 		require.NoError(t, err)
@@ -83,3 +85,5 @@ func TestParseTime(t *testing.T) {
 		assert.ErrorIs(t, err, rules.ErrInvalidTime)
 	}
 }
+
+func covers(s *rules.Stamp, t time.Time) bool { return s.CoversUnix(t.Unix()) }

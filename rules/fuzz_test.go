@@ -99,12 +99,12 @@ func FuzzSpecJSON(f *testing.F) {
 		require.Equal(t, rule.Spec(), again)
 
 		vars := rule.ExampleVars()
-		review, err := rule.Review(moment(t, someDay), vars...)
+		preview, err := rule.Preview(moment(t, someDay), vars...)
 		if err != nil { // the limits on several variables can leave no values that fit together
 			require.ErrorIs(t, err, rules.ErrInvalidVariable)
 			return
 		}
-		_, err = rule.Read(review.Sample, rules.ReadOptions{Scope: vars})
+		_, err = rule.Read(preview.Sample, rules.ReadOptions{Scope: vars})
 		require.NoError(t, err)
 	})
 }

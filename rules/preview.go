@@ -16,6 +16,8 @@ type Preview struct {
 	Reset    Reset `json:"reset"`
 	// NextReset is zero if the rule never resets.
 	NextReset time.Time `json:"next_reset,omitzero"`
+	// Warnings are those of the rule, and then those of the variables' values.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Preview uses no number. Its errors are those of [Rule.Stamp].
@@ -24,33 +26,27 @@ func (r *Rule) Preview(at time.Time, vars ...Var) (Preview, error) {
 	if err != nil {
 		return Preview{}, err
 	}
-	p := Preview{Sample: s.Number(r.spec.Start).String(), Reset: Never}
+	p := Preview{Sample: s.Number(r.spec.Start).String(), Reset: Never, Warnings: r.Warnings()}
 	if r.serial != noSerial {
 		p.Key, p.Capacity, p.Reset, p.NextReset = s.key, r.MaxSerial()-r.spec.Start+1, r.spec.Reset, s.Counter().End
+	}
+	for _, v := range vars {
+		if err := r.CheckClean(v); err != nil {
+			p.Warnings = append(p.Warnings, "unless its counter exists, a draw is refused: "+err.Error())
+		} else if warning := v.Warning(); warning != "" {
+			p.Warnings = append(p.Warnings, warning)
+		}
 	}
 	return p, nil
 }
 
-// Review is a preview with its warnings.
-type Review struct {
-	Preview
-	// Warnings are those of the rule, and then those of the variables' values.
-	Warnings []string `json:"warnings,omitempty"`
-}
+// Review is [Preview].
+type Review struct{ Preview }
 
-// Review is [Rule.Preview] with [Rule.Warnings] and each [Var.Warning].
+// Review is [Rule.Preview].
 func (r *Rule) Review(at time.Time, vars ...Var) (Review, error) {
 	p, err := r.Preview(at, vars...)
-	if err != nil {
-		return Review{}, err
-	}
-	review := Review{Preview: p, Warnings: r.Warnings()}
-	for _, v := range vars {
-		if warning := v.Warning(); warning != "" {
-			review.Warnings = append(review.Warnings, warning)
-		}
-	}
-	return review, nil
+	return Review{p}, err
 }
 
 // ExampleVars returns a value that the rule accepts for each of its variables,

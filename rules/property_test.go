@@ -147,7 +147,7 @@ func TestStampHoldsForJustItsSpan(t *testing.T) {
 		s, err := rule.Stamp(at, vars...)
 		require.NoError(t, err)
 		from, until := s.Span()
-		require.True(t, s.Covers(at) && s.Covers(from) && !s.Covers(until) && !s.Covers(from.Add(-1)))
+		require.True(t, covers(s, at) && covers(s, from) && !covers(s, until) && !covers(s, from.Add(-1)))
 		require.True(t, sameAt(s, from) && sameAt(s, until.Add(-1)), "%s to %s", from, until)
 		// With the clock shown, a span also ends at a change of offset or of the business day.
 		if spec := rule.Spec(); spec.Zone == "UTC" && spec.DayStart == "" || !strings.Contains(spec.Pattern, "HH") {

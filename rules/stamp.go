@@ -86,10 +86,7 @@ func (s *Stamp) Counter() Counter {
 	return counter
 }
 
-// Covers reports whether t lies in the stamp's [Stamp.Span].
-func (s *Stamp) Covers(t time.Time) bool { return s.CoversUnix(t.Unix()) }
-
-// CoversUnix is [Stamp.Covers] for a Unix time in seconds.
+// CoversUnix reports whether a Unix time, in seconds, lies in the stamp's [Stamp.Span].
 func (s *Stamp) CoversUnix(seconds int64) bool { return s.from <= seconds && seconds < s.until }
 
 // Span returns the stretch of time around the stamp's moment in which its text

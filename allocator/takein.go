@@ -1,0 +1,161 @@
+package allocator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/rules"
+)
+
+const maxRefBytes = 255
+
+// Errors of gapless rules, to test for with [errors.Is]. None uses a number, and none passes with a retry.
+var (
+	// ErrInvalidDocument means that the ref is ill-formed or missing, or that the rule is not gapless.
+	ErrInvalidDocument = errors.New("invalid document")
+	// ErrRefConflict means that the ref has a number for other variables or another period.
+	ErrRefConflict = errors.New("the ref is in use")
+	// ErrDateOutOfOrder means that the rule has dates_rise, and its counter has numbered a later date.
+	ErrDateOutOfOrder = ledger.ErrDateOutOfOrder
+)
+
+// Document is what a gapless number is for.
+type Document struct {
+	// Ref is the caller's own name for it, of up to 255 bytes. Within one rule and
+	// scope, the same Ref gives the same number for good. Zero means a new number each time.
+	Ref string
+	// At is its date, as in [Sequence.TakeAt]. Zero means now, or for a Ref that has a number, the date that it had.
+	At time.Time
+}
+
+// TakeIn takes the next number of a gapless rule in the caller's transaction,
+// which must be on the ledger's database. A rollback gives the number back.
+//
+// The counter stays locked until the transaction ends, so take the number last.
+// The wait for that lock ends at ctx's deadline, or else after [Options.MaxWait].
+// If the database fails, tx is rolled back. Retry the whole transaction
+// only if the error wraps [ErrUnavailable].
+func (s *Sequence) TakeIn(ctx context.Context, tx ledger.Tx, doc Document) (rules.Number, error) {
+	if tx == nil {
+		return rules.Number{}, fmt.Errorf("%w: this one is nil; pass sqlledger.InTx(tx) or pgxledger.InTx(tx)", ErrNeedsTransaction)
+	}
+	return s.takeGapless(ctx, tx, doc)
+}
+
+// TakeFor is [Sequence.TakeIn] in a transaction of its own, for a document that is saved
+// elsewhere. It needs a Ref: after a lost answer, only that can find the number again.
+func (s *Sequence) TakeFor(ctx context.Context, doc Document) (rules.Number, error) {
+	if doc.Ref == "" {
+		return rules.Number{}, fmt.Errorf("%w: it has no ref; give your own name for it, such as order-8412", ErrInvalidDocument)
+	}
+	return s.takeGapless(ctx, nil, doc)
+}
+
+func (s *Sequence) takeGapless(ctx context.Context, tx ledger.Tx, doc Document) (rules.Number, error) {
+	if err := checkRef(doc.Ref); err != nil {
+		return rules.Number{}, err
+	}
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.options().MaxWait)
+		defer cancel()
+	}
+	n, err := s.drawFor(ctx, tx, doc)
+	if errors.Is(err, ErrDateOutOfOrder) && doc.At.IsZero() {
+		return s.drawFor(ctx, tx, doc) // midnight may have passed in the wait for the lock
+	}
+	return n, err
+}
+
+// checkRef refuses what would make two refs of one, unseen.
+func checkRef(ref string) error {
+	switch {
+	case len(ref) > maxRefBytes:
+		return fmt.Errorf("%w: its ref is %d bytes long; use at most %d", ErrInvalidDocument, len(ref), maxRefBytes)
+	case !utf8.ValidString(ref), strings.ContainsFunc(ref, unicode.IsControl), strings.TrimSpace(ref) != ref:
+		return fmt.Errorf("%w: its ref is %q; use UTF-8 with no control characters, and no space at either end", ErrInvalidDocument, ref)
+	}
+	return nil
+}
+
+func (s *Sequence) drawFor(ctx context.Context, tx ledger.Tx, doc Document) (rules.Number, error) {
+	at := doc.At
+	if at.IsZero() {
+		at = s.now()
+	}
+	rule, stamp, err := s.stampAt(ctx, at)
+	if err != nil && !errors.Is(err, ErrPeriodExpired) {
+		return rules.Number{}, err
+	}
+	if !rule.Spec().Gapless {
+		return rules.Number{}, fmt.Errorf("%w: rule %q is not gapless, so it keeps no refs; set gapless: true, or draw with no ref or transaction",
+			ErrInvalidDocument, rule.ID())
+	}
+	draw := s.newDraw(rule, stamp.Counter(), at, doc.Ref)
+	draw.Refusal = err // a ref keeps its number after its period has expired
+
+	book, ok := s.leaser().(interface {
+		TakeIn(context.Context, ledger.Tx, ledger.Draw) (ledger.Issue, error)
+	})
+	if !ok {
+		return rules.Number{}, fmt.Errorf("rule %q is gapless, and there is no ledger: %w", rule.ID(), ledger.ErrNoBook)
+	}
+	issue, err := book.TakeIn(ctx, tx, draw)
+	switch {
+	case err != nil:
+		return rules.Number{}, err
+	case !issue.Time.IsZero():
+		return s.numberAgain(issue, draw, doc)
+	}
+	s.countIssued(1)
+	return stamp.Number(issue.Serial), nil
+}
+
+func (s *Sequence) newDraw(rule *rules.Rule, counter rules.Counter, at time.Time, ref string) ledger.Draw {
+	spec := rule.Effective()
+	draw := ledger.Draw{
+		Issue: ledger.Issue{Rule: rule.ID(), Ref: ref, Spec: rule.Spec(), Vars: map[string]string{}},
+		Key:   counter.Key, Fingerprint: rule.Fingerprint(), Start: spec.Start, Limit: rule.MaxSerial(),
+		RefusalIfNew: rule.CheckClean(s.vars...),
+	}
+	draw.Date, draw.Clock = rule.Wall(at)
+	draw.Spec.Name, draw.Spec.Zone, draw.Spec.Vars = "", spec.Zone, nil
+	if s.options().Clock == nil { // else the ledger's clock is not the judge
+		draw.ExpireAt = counter.ExpireAt
+	}
+	for _, v := range s.vars {
+		draw.Vars[v.Name] = v.Value
+	}
+	if ref != "" {
+		// This text is a stored format: a change would give every ref a second number.
+		draw.RefKey = fmt.Sprintf("%x %x %x", cmp.Or(s.options().Defaults.KeyPrefix, rules.DefaultKeyPrefix), rule.ID(), ref)
+		for _, name := range slices.Sorted(slices.Values(spec.Scope)) {
+			draw.RefKey += fmt.Sprintf(" %x", draw.Vars[name])
+		}
+	}
+	return draw
+}
+
+// numberAgain answers a draw whose ref has a number.
+func (s *Sequence) numberAgain(issue ledger.Issue, draw ledger.Draw, doc Document) (rules.Number, error) {
+	stamp, err := issue.Stamp(s.options().Defaults)
+	if err != nil {
+		return rules.Number{}, err
+	}
+	n, period := stamp.Number(issue.Serial), stamp.Counter()
+	otherPeriod := !doc.At.IsZero() && !period.End.IsZero() && (doc.At.Before(period.Start) || !doc.At.Before(period.End))
+	if otherPeriod || !maps.Equal(issue.Vars, draw.Vars) {
+		return rules.Number{}, fmt.Errorf("%w: %q has %s, dated %s, which is for other variables or another period; repeat the first call, or use another ref",
+			ErrRefConflict, doc.Ref, n, issue.Date)
+	}
+	return n, nil
+}

@@ -1,0 +1,44 @@
+// Package pgxledger lets a gapless number be taken in a pgx transaction. It is
+// a package of its own so that other programs need not link pgx.
+package pgxledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	_ "github.com/jackc/pgx/v5/stdlib" // the ledger's own connections use it
+
+	"github.com/seqlease/seqlease/leaser/ledger"
+)
+
+// InTx wraps a transaction on the ledger's database, for allocator.Sequence.TakeIn.
+func InTx(tx pgx.Tx) ledger.Tx {
+	if tx == nil {
+		return nil
+	}
+	return transaction{tx}
+}
+
+type transaction struct{ pgx.Tx }
+
+func (t transaction) Exec(ctx context.Context, statement string, args ...any) (int64, error) {
+	tag, err := t.Tx.Exec(ctx, statement, args...)
+	return tag.RowsAffected(), standard(err)
+}
+
+func (t transaction) QueryRow(ctx context.Context, targets []any, statement string, args ...any) error {
+	return standard(t.Tx.QueryRow(ctx, statement, args...).Scan(targets...))
+}
+
+// standard returns database/sql's name for an error, if it has one.
+func standard(err error) error {
+	switch {
+	case errors.Is(err, pgx.ErrNoRows):
+		return sql.ErrNoRows
+	case errors.Is(err, pgx.ErrTxClosed):
+		return sql.ErrTxDone
+	}
+	return err
+}

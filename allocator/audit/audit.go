@@ -1,0 +1,196 @@
+// Package audit accounts for a rule's numbers, and records those that are cancelled.
+//
+// A series is the numbers of one counter, such as one tenant's invoices of one
+// year. [Run] gives each series' first and last number, its counts, and every
+// gap with its cause. [Void] cancels a number. With a ledger, neither needs Redis.
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/rules"
+)
+
+const (
+	// maxFindings bounds the memory of a report.
+	maxFindings = 250_000
+	endOfTime   = "9999-12-31"
+)
+
+// Errors to test for with [errors.Is].
+var (
+	// ErrInvalidRequest means that a [Query] or a [Cancellation] is ill-formed, or asks for too much.
+	ErrInvalidRequest = errors.New("invalid request")
+	// ErrNotIssued means that a number cannot be voided, since nobody was given it.
+	ErrNotIssued = ledger.ErrNotIssued
+)
+
+// Query says what to audit. Only Rule is required.
+type Query struct {
+	Rule string
+	// Vars keeps the series that have these values, and supplies any scope that Used lacks.
+	Vars []rules.Var
+	// From and To are the first and the last business date, as "2026-03-31". Zero means no bound.
+	From, To string
+	// Used lists the numbers that the application has saved, one a line or as CSV, in any order.
+	// With nil, every serial that a holder kept counts as issued, and a ledger is required.
+	Used io.Reader
+}
+
+// An auditor makes one report.
+type auditor struct {
+	query    Query
+	versions []*rules.Rule // the one in force first
+	defaults rules.Defaults
+	ledger   ledger.Ledger // nil if there is none
+	book     ledger.Book   // nil unless the ledger is one
+	files    map[string]*saved
+	report   Report
+	findings int
+}
+
+// Run audits a rule. It changes nothing, and its memory follows the report, not the count of numbers.
+func Run(ctx context.Context, sys *config.System, query Query) (_ Report, err error) {
+	a := &auditor{query: query, defaults: sys.Config.Defaults(), ledger: sys.Ledger, files: map[string]*saved{}}
+	a.book, _ = sys.Ledger.(ledger.Book)
+	a.report = Report{Rule: query.Rule, From: query.From, To: query.To, Series: []Series{}, Unread: []Unread{}}
+	if a.versions, err = sys.Store.Versions(ctx, query.Rule); err != nil {
+		return Report{}, err
+	}
+	if err := a.check(); err != nil {
+		return Report{}, err
+	}
+	if err := a.readUsed(ctx); err != nil {
+		return Report{}, err
+	}
+	keys, err := a.keys(ctx)
+	if err != nil {
+		return Report{}, err
+	}
+	for _, key := range keys {
+		if err := a.audit(ctx, key); err != nil {
+			return Report{}, err
+		}
+	}
+	return a.report, nil
+}
+
+func (a *auditor) check() error {
+	q, rule := a.query, a.versions[0]
+	for _, date := range []string{q.From, q.To} {
+		if _, err := time.Parse(time.DateOnly, date); err != nil && date != "" {
+			return fmt.Errorf("%w: %.40q is not a date; write 2026-03-31", ErrInvalidRequest, date)
+		}
+	}
+	choosers := rule.Vars()
+	if rule.Spec().Key != "" {
+		choosers = rule.Spec().Scope
+	}
+	for _, v := range q.Vars {
+		if !slices.Contains(choosers, v.Name) {
+			return fmt.Errorf("%w: %.64q does not choose a series of rule %q; leave it out, or use one of %v", ErrInvalidRequest, v.Name, q.Rule, choosers)
+		}
+	}
+	switch {
+	case q.To != "" && q.To < q.From:
+		return fmt.Errorf("%w: from, %s, is after to, %s; swap them", ErrInvalidRequest, q.From, q.To)
+	case rule.SerialWidth() == 0:
+		return fmt.Errorf("%w: rule %q has no serial, so it has no series to audit", ErrInvalidRequest, q.Rule)
+	case a.ledger == nil && q.Used == nil:
+		return fmt.Errorf("an audit with no ledger needs the list of saved numbers; without that, %w", ledger.ErrNoBook)
+	}
+	return nil
+}
+
+// keys returns those of the saved numbers, and those in the ledger that may be the rule's.
+func (a *auditor) keys(ctx context.Context) ([]string, error) {
+	keys := slices.Collect(maps.Keys(a.files))
+	lister, ok := a.ledger.(ledger.Lister)
+	if !ok && a.query.Used == nil {
+		return nil, fmt.Errorf("this ledger cannot list its counters: %w", ledger.ErrNoBook)
+	}
+	stems := map[string]bool{"": true}
+	for _, rule := range a.versions {
+		stem := rule.KeyStem()
+		for after, more := "", ok && !stems[stem]; more; {
+			page, err := lister.List(ctx, stem, after, ledger.MaxBatch)
+			if err != nil {
+				return nil, err
+			}
+			for _, counter := range page {
+				after = counter.Key
+				if a.newTally(counter.Key) != nil {
+					keys = append(keys, counter.Key)
+				}
+			}
+			more = len(page) == ledger.MaxBatch
+		}
+		stems[stem] = true
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys), nil
+}
+
+// newTally returns nil unless the key is that of a series which the query asks for.
+func (a *auditor) newTally(key string) *tally {
+	for _, rule := range a.versions {
+		series, ok := rule.SeriesOf(key)
+		if !ok {
+			continue
+		}
+		t := &tally{auditor: a, rule: rule, lastDay: endOfTime, lastSaved: map[string]int64{}}
+		if !series.End.IsZero() {
+			t.firstDay, _ = rule.Wall(series.Start)
+			t.lastDay, _ = rule.Wall(series.End.Add(-time.Second))
+		}
+		otherValue := func(v rules.Var) bool { return series.Vars[v.Name] != v.Value }
+		if t.lastDay < a.query.From || a.query.To != "" && a.query.To < t.firstDay || slices.ContainsFunc(a.query.Vars, otherValue) {
+			return nil
+		}
+		t.Series = Series{Key: key, Vars: series.Vars, Period: t.firstDay, Gaps: []Finding{}, Voids: []Voided{}, Strays: []Finding{}}
+		return t
+	}
+	return nil
+}
+
+func (a *auditor) audit(ctx context.Context, key string) error {
+	t := a.newTally(key)
+	if t == nil {
+		return nil
+	}
+	var repeats ranges
+	if file := a.files[key]; file != nil {
+		t.saved, repeats = file.once.ranges(), file.again.ranges()
+	}
+	if err := t.walk(ctx); err != nil {
+		return err
+	}
+	for _, r := range repeats {
+		if err := t.note(&t.Strays, twice, run{Span: ledger.Span{First: r.First, Last: r.Last}}); err != nil {
+			return err
+		}
+	}
+	if t.Total == 0 && len(t.Gaps)+len(t.Strays) == 0 {
+		return nil
+	}
+	if err := t.finish(ctx); err != nil {
+		return err
+	}
+	a.report.Series = append(a.report.Series, t.Series)
+	return nil
+}
+
+func (a *auditor) countFinding() error {
+	if a.findings++; a.findings > maxFindings {
+		return fmt.Errorf("%w: there are more than %d findings; check the list of saved numbers, or narrow the dates or variables", ErrInvalidRequest, maxFindings)
+	}
+	return nil
+}

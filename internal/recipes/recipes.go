@@ -35,8 +35,8 @@ func All() []Recipe {
 		Spec:   rules.Spec{Pattern: "SO{date:yyyyMMdd}{serial:6}"},
 		Serial: 124, Sample: "SO20261225000124",
 	}, {
-		ID: "invoice", Title: "Invoice", About: "One series for each fiscal year, in order across all processes.",
-		Spec:   rules.Spec{Pattern: "INV/{fy:yy}-{fyend:yy}/{serial:5}", YearStart: 4, Ordered: true, OnLoss: rules.LossRefuse},
+		ID: "invoice", Title: "Invoice", About: "One series for each fiscal year, with no gaps. It needs a SQL ledger, and a reference with each draw.",
+		Spec:   rules.Spec{Pattern: "INV/{fy:yy}-{fyend:yy}/{serial:5}", YearStart: 4, Gapless: true},
 		Serial: 813, Sample: "INV/26-27/00813",
 	}, {
 		ID: "tenant", Title: "Per-tenant series", About: "Each tenant counts from 1, and its name is not printed.",

@@ -29,6 +29,7 @@ func TestEveryRecipePrintsItsSample(t *testing.T) {
 		parsed, err := rule.Parse(recipe.Sample)
 		assert.NoError(t, err)
 		assert.Equal(t, recipe.Serial, parsed.Serial)
+		assert.NoError(t, rule.Flaw())
 		assert.Empty(t, rule.Warnings())
 		assert.Empty(t, set.Warnings(rule))
 		set.Add(rule)

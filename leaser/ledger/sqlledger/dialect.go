@@ -88,7 +88,8 @@ var dialects = map[Dialect]dialect{
 		isReplica: "(CONCAT(@@global.read_only) NOT IN ('0', 'OFF') OR @@global.innodb_read_only)",
 		// MySQL assigns from left to right, so the fingerprint goes before highest changes.
 		orRaise: `ON DUPLICATE KEY UPDATE fingerprint = CASE WHEN ` + unbound + ` THEN VALUES(fingerprint) ELSE fingerprint END,
-			highest = GREATEST(highest, VALUES(highest)), closed = GREATEST(closed, VALUES(closed)), expire_ms = GREATEST(expire_ms, VALUES(expire_ms))`,
+			highest = GREATEST(highest, VALUES(highest)), closed = GREATEST(closed, VALUES(closed)), expire_ms = GREATEST(expire_ms, VALUES(expire_ms)),
+			changes = changes + 1`,
 		shortName: "short_name", orKeep: "ON DUPLICATE KEY UPDATE settled_ms = settled_ms",
 		showSettings: "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('innodb_flush_log_at_trx_commit', 'log_bin', 'sync_binlog')",
 		settings: []ledger.Setting{

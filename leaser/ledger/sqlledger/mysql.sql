@@ -36,7 +36,7 @@ INSERT IGNORE INTO seqlease_schema (version) VALUES (1);
 
 -- Revision 2. On MySQL, which has no IF NOT EXISTS for them, leave out each ALTER that has run before.
 
--- Galera lets two nodes lock one row, and notices only if both change it. So every write raises changes.
+-- Galera lets two nodes lock one row, and notices only if both change it. So every claim raises changes.
 ALTER TABLE seqlease_counters ADD COLUMN /*M! IF NOT EXISTS */ changes BIGINT NOT NULL DEFAULT 0;
 
 -- The date of a counter's latest gapless number, as YYYY-MM-DD, or empty if it has none.

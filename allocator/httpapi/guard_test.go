@@ -8,7 +8,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/allocator/httpapi"
+	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/rules"
 )
 
 const (
@@ -34,7 +37,7 @@ func TestTokens(t *testing.T) {
 func TestEachRouteNeedsTheTokenForWhatItDoes(t *testing.T) {
 	open := []string{"GET /healthz", "GET /readyz", "GET /v1/access"}
 	drawing := []string{"POST /v1/rules/{id}/next", "POST /seqno", "GET /seqno"}
-	readingByPost := []string{"POST /v1/preview", "POST /v1/audit"}
+	readingByPost := []string{"POST /v1/preview", "POST /v1/rules/{id}/audit"}
 	s := serve(t, everyToken)
 	for line := range httpapi.Routes() {
 		if slices.Contains(open, line) {
@@ -81,4 +84,23 @@ func TestAccessSaysWhatATokenMayDo(t *testing.T) {
 	}
 	assert.JSONEq(t, `{"token":"none","read":true,"draw":true,"edit":false,"token_required":false,"edits_on":false,"ledger":false,"sql_ledger":false}`,
 		serve(t, httpapi.Options{}).ok("GET /v1/access", ""))
+}
+
+func TestAReadTokenCannotUnscramble(t *testing.T) {
+	s := serve(t, everyToken, withRule("voucher", rules.Spec{Pattern: "V{serial:8}", Scramble: true, Start: 7_654_321, Ordered: true}), func(cfg *config.Config) {
+		cfg.ScrambleSecret, cfg.Ledger.Own = rules.NewSecret("a secret for tests only"), &ledger.Memory{}
+	})
+	number := s.ok("GET /seqno?seqName=voucher", "", asDrawer)
+	for _, line := range []string{"GET /v1/rules/voucher/parse?number=", "GET /v1/rules/voucher/parse?loose=true&number=", "GET /v1/explain?number="} {
+		assert.Contains(t, s.ok(line+number, "", asDrawer), "7654321", line)
+		assert.NotContains(t, s.ok(line+number, "", asReader), "7654321", line)
+	}
+	for line, body := range map[string]string{
+		"GET /v1/rules/voucher/preview": "",
+		"GET /v1/rules/voucher/audit":   "",
+		"POST /v1/preview":              `{"id":"other","rule":{"pattern":"V{serial:8}","scramble":true,"start":7654321}}`,
+	} {
+		assert.Contains(t, s.ok(line, body, asDrawer), number, line)
+		assert.NotContains(t, s.call(line, body, asReader).Body.String(), number, line)
+	}
 }

@@ -86,9 +86,12 @@ func (a *api) routes() []route {
 		{post, "/v1/counters/advance", edit, a.withSystem(a.advance)},
 		{get, "/v1/counters/claims", read, a.withSystem(bulk(a.claims))},
 		{get, "/v1/explain", read, a.withSystem(bulk(a.explain))},
+		{get, "/v1/rules/{id}/audit", read, a.withSystem(lengthy(bulk(a.audit)))},
+		{post, "/v1/rules/{id}/audit", read, a.withSystem(lengthy(bulk(a.audit)))},
+		{post, "/v1/void", edit, a.withSystem(a.void)},
 		{get, "/v1/events", read, bulk(a.listEvents)},
 
-		{get, "/v1/overview", read, a.withSystem(bulk(a.overview))},
+		{get, "/v1/overview", read, a.withSystem(lengthy(bulk(a.overview)))},
 		{get, "/v1/doctor", read, a.withSystem(bulk(a.doctor))},
 		{get, "/v1/stats", read, bulk(a.stats)},
 		{get, "/metrics", read, bulk(a.scrape)},
@@ -156,6 +159,19 @@ func (a *api) withSystem(serve handlerFunc) handlerFunc {
 		return failing(refuse(codeNoSystem, "this server has only an allocator; give its handler Options.System"))
 	}
 	return serve
+}
+
+// lengthyTimeout is for work that grows with the data, such as an audit of a year.
+const lengthyTimeout = 5 * time.Minute
+
+// lengthy puts that limit in place of the server's own, which suit a draw.
+func lengthy(serve handlerFunc) handlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		deadline, connection := time.Now().Add(lengthyTimeout), http.NewResponseController(w)
+		// These fail only if a wrapper hides the connection, and the server's limits then stand.
+		_, _ = connection.SetReadDeadline(deadline), connection.SetWriteDeadline(deadline)
+		return serve(w, r)
+	}
 }
 
 // now is the time by which the allocator numbers.

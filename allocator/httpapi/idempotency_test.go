@@ -234,7 +234,7 @@ func TestKeptAnswersAreBoundedInTimeAndSize(t *testing.T) {
 	assert.Equal(t, invoices(303), s.ok(nextInvoice, "", keyed("old")))
 	pass(25 * time.Hour)
 	for _, key := range s.redis.Keys() {
-		assert.Contains(t, key, invoiceKey, "nothing else is left")
+		assert.NotContains(t, key, ":replay", "nothing of the answers is left")
 	}
 }
 

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
@@ -158,6 +159,29 @@ func TestLeasesDoNotPushALossOutOfTheEvents(t *testing.T) {
 	kept := events.newest(5000, func(allocator.Event) bool { return true })
 	require.Len(t, kept, 1001)
 	assert.Equal(t, []any{int64(4999), int64(4000), "loss"}, []any{kept[0].First, kept[999].First, kept[1000].Kind})
+}
+
+func TestALengthyRouteOutlastsTheServersTimeouts(t *testing.T) {
+	echo := func(w http.ResponseWriter, r *http.Request) error {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return err
+		}
+		return writeText(w, string(body))
+	}
+	post := func(route handlerFunc) error {
+		server := httptest.NewUnstartedServer(route)
+		server.Config.ReadHeaderTimeout, server.Config.WriteTimeout = time.Minute, time.Nanosecond
+		server.Start()
+		defer server.Close()
+		response, err := server.Client().Post(server.URL, "text/csv", strings.NewReader("N1"))
+		if err != nil {
+			return err
+		}
+		return response.Body.Close()
+	}
+	assert.Error(t, post(echo))
+	assert.NoError(t, post(lengthy(echo)))
 }
 
 // A reusedWriter costs nothing, so that only the handler's allocations count.

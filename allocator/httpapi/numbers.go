@@ -5,7 +5,9 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
+	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -18,6 +20,7 @@ type nextRequest struct {
 	Count int               `json:"count"`
 	Vars  map[string]string `json:"vars"`
 	At    *string           `json:"at"`
+	Ref   *string           `json:"ref,omitempty"`
 }
 
 func (a *api) next(w http.ResponseWriter, r *http.Request) error {
@@ -27,6 +30,9 @@ func (a *api) next(w http.ResponseWriter, r *http.Request) error {
 	}
 	if req.Count < 1 || req.Count > maxCount {
 		return badRequest("count must be 1 to %d", maxCount)
+	}
+	if req.Ref != nil { // which makes a retry safe with no Idempotency-Key, and so with no Redis
+		return a.drawForRef(w, r, id, req)
 	}
 	if a.isKeyed(r) {
 		return a.drawOnce(w, r, keyedDraw{Rule: id, Request: req}, func(w http.ResponseWriter, r *http.Request) error {
@@ -54,15 +60,40 @@ func (a *api) take(ctx context.Context, id string, req nextRequest) (rules.Batch
 	if req.At == nil {
 		return seq.TakeN(ctx, req.Count)
 	}
-	rule, err := a.allocator.Rule(ctx, id)
-	if err != nil {
-		return rules.Batch{}, err
-	}
-	at, err := rule.ParseTime(*req.At)
+	at, err := a.parseTime(ctx, id, *req.At)
 	if err != nil {
 		return rules.Batch{}, err
 	}
 	return seq.TakeNAt(ctx, req.Count, at)
+}
+
+func (a *api) parseTime(ctx context.Context, id, text string) (time.Time, error) {
+	rule, err := a.allocator.Rule(ctx, id)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return rule.ParseTime(text)
+}
+
+func (a *api) drawForRef(w http.ResponseWriter, r *http.Request, id string, req nextRequest) error {
+	if req.Count != 1 {
+		return badRequest("a ref names one document; leave count out")
+	}
+	seq, err := a.allocator.Sequence(r.Context(), id, varList(req.Vars)...)
+	if err != nil {
+		return err
+	}
+	document := allocator.Document{Ref: *req.Ref}
+	if req.At != nil {
+		if document.At, err = a.parseTime(r.Context(), id, *req.At); err != nil {
+			return err
+		}
+	}
+	number, err := seq.TakeFor(r.Context(), document)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, map[string][]string{"numbers": {number.String()}})
 }
 
 // seqno serves clients of earlier numbering services.

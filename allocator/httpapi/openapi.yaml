@@ -3,7 +3,7 @@ info:
   title: seqlease
   version: "1"
   description: >-
-    Unique business numbers. A body is at most 64 KiB. Unknown fields and query parameters are refused, except by `/seqno`.
+    Unique business numbers. A body is at most 64 KiB unless its route says more. Unknown fields and query parameters are refused, except by `/seqno`.
     Every answer is sent with `Cache-Control` set to `no-store`.
 servers:
   - url: http://127.0.0.1:8080
@@ -66,6 +66,7 @@ paths:
       summary: List the rules of the file and the store, in order of id
       parameters:
         - {name: prefix, in: query, schema: {type: string}, description: Start of the id}
+        - {name: search, in: query, schema: {type: string}, description: "A part of the id or the name, in any letter case"}
         - {name: key, in: query, schema: {type: string}, description: "The rule's `key`, or the key of today's counter"}
         - {name: reset, in: query, schema: {$ref: "#/components/schemas/Reset"}}
         - {name: width_above, in: query, schema: {type: integer, minimum: 1, maximum: 99}}
@@ -161,6 +162,48 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/History"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/rules/{id}/audit:
+    parameters:
+      - {$ref: "#/components/parameters/id"}
+      - {name: from, in: query, schema: {type: string, format: date}}
+      - {name: to, in: query, schema: {type: string, format: date}, description: The last day that counts}
+      - {name: var, in: query, schema: {type: array, items: {type: string, example: tenant=acme}}, description: Only the series with these values}
+      - {name: format, in: query, schema: {type: string, enum: [json, csv], default: json}}
+    get:
+      operationId: audit
+      summary: Account for each series of a rule from the ledger. The read token cannot for a scrambled rule
+      responses:
+        "200": {$ref: "#/components/responses/Audit"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: auditUsed
+      summary: The same, held against the numbers that the application saved. It changes nothing
+      requestBody:
+        required: true
+        description: At most 64 MiB
+        content:
+          text/csv:
+            schema: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Audit"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/void:
+    post:
+      operationId: void
+      summary: Record for good who cancelled a number, and why. It needs a SQL ledger
+      security: [{adminToken: []}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/VoidRequest"}
+      responses:
+        "200":
+          description: The void that is on record
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Receipt"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/preview:
     post:
@@ -359,7 +402,7 @@ components:
       name: Seqlease-Editor
       in: header
       schema: {type: string}
-      description: Who makes the edit, for the rule's history. At most 64 bytes of UTF-8, percent-encoded
+      description: Who makes the edit, for the rule's history. At most 100 characters of UTF-8, percent-encoded
     idempotencyKey:
       name: Idempotency-Key
       in: header
@@ -393,6 +436,13 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Rule"}
+    Audit:
+      description: The series, with their gaps and voids
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Audit"}
+        text/csv:
+          schema: {type: string}
     Problem:
       description: An error. A 503 comes with Retry-After
       content:
@@ -411,6 +461,9 @@ components:
         count: {type: integer, minimum: 1, maximum: 10000, default: 1}
         vars: {$ref: "#/components/schemas/Vars"}
         at: {$ref: "#/components/schemas/Time"}
+        ref:
+          type: string
+          description: "For a gapless rule, the document, in at most 255 bytes. It gets the same number for good, and Idempotency-Key is not read"
     Numbers:
       type: object
       required: [numbers]
@@ -678,6 +731,88 @@ components:
         holder: {type: string}
         rule: {type: string}
         time: {type: string, format: date-time}
+    Audit:
+      type: object
+      required: [rule, needs_person, series, unread]
+      properties:
+        rule: {type: string}
+        from: {type: string}
+        to: {type: string}
+        needs_person: {type: boolean}
+        series: {type: array, items: {$ref: "#/components/schemas/Series"}}
+        unread:
+          type: array
+          description: Lines of the body that are no number of the rule
+          items:
+            type: object
+            required: [line, text, detail]
+            properties:
+              line: {type: integer}
+              text: {type: string}
+              detail: {type: string}
+    Series:
+      type: object
+      required: [key, total, void, net, gaps, voids, strays]
+      properties:
+        key: {type: string}
+        vars: {$ref: "#/components/schemas/Vars"}
+        period: {type: string, description: Its first day. Absent if it never resets}
+        first: {$ref: "#/components/schemas/AuditedNumber"}
+        last: {$ref: "#/components/schemas/AuditedNumber"}
+        total: {type: integer, format: int64, description: The numbers that are in no gap}
+        void: {type: integer, format: int64}
+        net: {type: integer, format: int64}
+        gaps: {type: array, items: {$ref: "#/components/schemas/AuditedRange"}}
+        voids: {type: array, items: {$ref: "#/components/schemas/Void"}}
+        strays: {type: array, items: {$ref: "#/components/schemas/AuditedRange"}, description: Saved numbers that should not be there}
+    AuditedNumber:
+      type: object
+      required: [serial]
+      properties:
+        serial: {type: integer, format: int64}
+        number: {type: string, description: Absent if the records cannot tell the text}
+    AuditedRange:
+      type: object
+      required: [first, last, count, cause, detail, needs_person]
+      properties:
+        first: {$ref: "#/components/schemas/AuditedNumber"}
+        last: {$ref: "#/components/schemas/AuditedNumber"}
+        count: {type: integer, format: int64}
+        cause: {type: string, enum: [handed_back, skipped, closed, other_rule, never_closed, never_saved, unknown, twice, never_leased]}
+        detail: {type: string}
+        needs_person: {type: boolean}
+        holder: {type: string}
+        ref: {type: string}
+    Void:
+      type: object
+      required: [number, who, reason, time]
+      properties:
+        serial: {type: integer, format: int64}
+        number: {type: string}
+        ref: {type: string}
+        who: {type: string}
+        reason: {type: string}
+        time: {type: string, format: date-time}
+    VoidRequest:
+      type: object
+      additionalProperties: false
+      required: [number, reason]
+      properties:
+        number: {type: string, description: Exactly as it was issued}
+        reason: {type: string, description: "At most 1,000 bytes"}
+        who: {type: string, description: It is recorded with the caller's address}
+        rule: {type: string, description: Needed only if several rules have issued the text}
+        vars: {$ref: "#/components/schemas/Vars"}
+    Receipt:
+      type: object
+      required: [number, rule, who, reason, time, already]
+      properties:
+        number: {type: string}
+        rule: {type: string}
+        who: {type: string}
+        reason: {type: string}
+        time: {type: string, format: date-time}
+        already: {type: boolean, description: "It was void before, and the first record stands"}
     EventKind: {type: string, enum: [leased, handed_back, dropped, skipped, loss]}
     Events:
       type: object
@@ -769,8 +904,8 @@ components:
         detail: {type: string}
         code:
           type: string
-          enum: [invalid_request, invalid_rule, invalid_variable, invalid_time, invalid_number, wrong_check, period_expired,
+          enum: [invalid_request, invalid_rule, invalid_variable, invalid_time, invalid_number, wrong_check, ref_needed, period_expired,
             unauthorized, forbidden, not_found, unknown_rule, method_not_allowed, exhausted, conflict, overlap, broken_rule,
             precondition_failed, too_large, internal, no_store, unavailable, counter_lost, bad_counter,
             unknown_counter, not_a_counter, nothing_left, advance_too_low, stale_recovery, no_system, no_ledger, busy,
-            idempotency_key_reused, idempotency_in_progress, idempotency_full]
+            ref_conflict, not_issued, date_out_of_order, idempotency_key_reused, idempotency_in_progress, idempotency_full]

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/allocator/audit"
 	"github.com/seqlease/seqlease/allocator/explain"
 	"github.com/seqlease/seqlease/allocator/httpapi"
 	"github.com/seqlease/seqlease/internal/admin"
@@ -49,7 +50,7 @@ func TestOpenAPIHasEveryQueryParameter(t *testing.T) {
 				continue
 			}
 			var described []string
-			for _, parameter := range operation.Parameters {
+			for _, parameter := range slices.Concat(item.Parameters, operation.Parameters) {
 				parameter = resolve(parameter, parameter.Ref, openAPI().Components.Parameters)
 				if parameter.In == "query" {
 					described = append(described, parameter.Name)
@@ -67,6 +68,7 @@ func TestOpenAPIHasEveryField(t *testing.T) {
 	bodies := map[string]reflect.Type{
 		"Page": reflect.TypeFor[store.Page](), "History": reflect.TypeFor[store.History](), "Preview": reflect.TypeFor[rules.Preview](),
 		"VarLimit": reflect.TypeFor[rules.VarLimit](), "CounterPage": reflect.TypeFor[admin.Page](), "Advanced": reflect.TypeFor[admin.Advanced](),
+		"Audit": reflect.TypeFor[audit.Report](), "Receipt": reflect.TypeFor[audit.Receipt](),
 		"Explanation": reflect.TypeFor[explain.Explanation](), "Claims": reflect.TypeFor[ledger.Statement](),
 	}
 	maps.Copy(bodies, httpapi.Bodies)

@@ -8,8 +8,10 @@ import (
 	"net/http"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/allocator/audit"
 	"github.com/seqlease/seqlease/internal/admin"
 	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"
 )
@@ -32,6 +34,7 @@ var (
 	codeInvalidRequest     = newCode(http.StatusBadRequest, "invalid_request")
 	codeInvalidRule        = newCode(http.StatusBadRequest, "invalid_rule")
 	codeWrongCheck         = newCode(http.StatusBadRequest, "wrong_check")
+	codeRefNeeded          = newCode(http.StatusBadRequest, "ref_needed")
 	codeUnauthorized       = newCode(http.StatusUnauthorized, "unauthorized")
 	codeForbidden          = newCode(http.StatusForbidden, "forbidden")
 	codeNotFound           = newCode(http.StatusNotFound, "not_found")
@@ -66,6 +69,12 @@ var knownErrors = []struct {
 	{rules.ErrInvalidVariable, newCode(http.StatusBadRequest, "invalid_variable")},
 	{rules.ErrInvalidTime, newCode(http.StatusBadRequest, "invalid_time")},
 	{rules.ErrInvalidNumber, newCode(http.StatusBadRequest, "invalid_number")},
+	{allocator.ErrInvalidDocument, codeInvalidRequest},
+	{allocator.ErrRefConflict, newCode(http.StatusConflict, "ref_conflict")},
+	{allocator.ErrDateOutOfOrder, newCode(http.StatusConflict, "date_out_of_order")},
+	{audit.ErrInvalidRequest, codeInvalidRequest},
+	{audit.ErrNotIssued, newCode(http.StatusConflict, "not_issued")},
+	{ledger.ErrNoBook, codeNoLedger},
 	{leaser.ErrPeriodExpired, newCode(http.StatusBadRequest, "period_expired")},
 	{leaser.ErrExhausted, newCode(http.StatusConflict, "exhausted")},
 	{leaser.ErrNoCounter, newCode(http.StatusNotFound, "unknown_counter")},
@@ -118,6 +127,9 @@ func blameCaller(err error) error {
 func problemOf(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
+	}
+	if errors.Is(err, allocator.ErrNeedsTransaction) { // its own text is for callers in Go
+		return refuse(codeRefNeeded, `the rule is gapless; POST /v1/rules/{id}/next with the document's "ref", such as order-8412`)
 	}
 	for _, known := range knownErrors {
 		if errors.Is(err, known.err) {

@@ -18,9 +18,6 @@ import (
 
 const maxBodyBytes = 64 << 10
 
-// embeddedNames takes the names of Go types out of the decoder's path to a field.
-var embeddedNames = strings.NewReplacer("Spec.", "")
-
 // bodyError sorts an error from reading a body that has been capped.
 func bodyError(err error) error {
 	if capped, ok := errors.AsType[*http.MaxBytesError](err); ok {
@@ -57,7 +54,11 @@ func readJSONUpTo[T any](w http.ResponseWriter, r *http.Request, into *T, maxByt
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return badRequest("the field %.64q cannot be a JSON %.40s; see the API's schema", embeddedNames.Replace(wrong.Field), wrong.Value)
+		field := strings.ReplaceAll(wrong.Field, "Spec.", "") // the name of an embedded Go type
+		return badRequest("the field %.64q cannot be a JSON %.40s; see the API's schema", field, wrong.Value)
+	}
+	if errors.Is(err, rules.ErrInvalidRule) {
+		return blameCaller(err)
 	}
 	if err != nil {
 		if path, cause := faultyField[T](nil, body); cause != nil {

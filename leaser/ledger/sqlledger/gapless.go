@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/seqlease/seqlease/leaser"
@@ -18,13 +20,14 @@ var _ ledger.Book = (*Ledger)(nil)
 // never is the expiry of a counter that has a number or a void.
 const never = "9223372036854775807"
 
-// selectIdentity covers the database's name, for a copy on the same server, and the schema's version.
+// selectIdentity includes the database's name, since a copy has the same id. It finds nothing under a newer schema.
 func (d *dialect) selectIdentity() string {
 	database := "DATABASE()"
 	if d.numbered {
 		database = "current_database()"
 	}
-	return `SELECT COALESCE(MAX(CONCAT(id, '/', MD5(` + database + `), '/', (` + selectVersion + `))), '') FROM seqlease_identity`
+	return `SELECT CONCAT(id, '/', ` + database + `) FROM seqlease_identity
+		WHERE NOT EXISTS (SELECT 1 FROM seqlease_schema WHERE version > ` + strconv.Itoa(schemaVersion) + `)`
 }
 
 // identify returns what tells this ledger from any other. It reads it once, on the ledger's own connection.
@@ -162,7 +165,7 @@ func (t *taking) lock(ctx context.Context) (mark ledger.Mark, lastDate string, e
 	var identity string
 	var now int64
 	var open bool
-	_, err = t.row(ctx, []any{&identity, &now, &open}, `SELECT (`+t.dialect.selectIdentity()+`), {now}, `+inTransaction)
+	_, err = t.row(ctx, []any{&identity, &now, &open}, `SELECT COALESCE((`+t.dialect.selectIdentity()+`), ''), {now}, `+inTransaction)
 	switch {
 	case err != nil:
 	case !open:
@@ -218,15 +221,39 @@ func (t *taking) issueOfRef(ctx context.Context) (ledger.Issue, error) {
 }
 
 func (t *taking) exec(ctx context.Context, statement string, args ...any) (int64, error) {
-	return t.tx.Exec(ctx, session{dialect: t.dialect}.render(statement, args), args...)
+	statement, args = t.render(statement, args)
+	return t.tx.Exec(ctx, statement, args...)
 }
 
 func (t *taking) row(ctx context.Context, targets []any, statement string, args ...any) (found bool, err error) {
-	err = t.tx.QueryRow(ctx, targets, session{dialect: t.dialect}.render(statement, args), args...)
+	statement, args = t.render(statement, args)
+	err = t.tx.QueryRow(ctx, targets, statement, args...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// render writes the arguments into a statement for MySQL, where a caller's pool would take
+// a second round trip for them with the counter locked. In hexadecimal no text can become SQL.
+func (t *taking) render(statement string, args []any) (string, []any) {
+	statement = session{dialect: t.dialect}.render(statement, args)
+	if t.dialect.numbered {
+		return statement, args
+	}
+	var text []byte
+	for _, arg := range args {
+		before, after, _ := strings.Cut(statement, "?")
+		text, statement = append(text, before...), after
+		if bytes, ok := arg.([]byte); ok && bytes == nil {
+			text = append(text, "NULL"...)
+		} else if n, ok := arg.(int64); ok {
+			text = strconv.AppendInt(text, n, 10)
+		} else {
+			text = fmt.Appendf(text, "X'%x'", arg)
+		}
+	}
+	return string(text) + statement, nil
 }
 
 // insertIfAbsent completes "INTO … VALUES …" to an insert that passes over a row whose key is taken.

@@ -66,9 +66,9 @@ func (l *Ledger) explainInTx(ctx context.Context, key string, err error) error {
 		return passing("a serialization failure or a deadlock")
 	case errors.Is(err, sql.ErrTxDone), code == "25P02":
 		return lasting("the transaction has ended or failed, so do not retry in it; begin a new one")
-	case code == "25006", code == "1792":
+	case readOnly[code]:
 		return lasting("the transaction is read-only, so do not retry in it; begin one that can write, on the primary")
-	case code == "42P01", code == "1146", code == "1046", code != "" && fromPostgres != l.dialect.numbered:
+	case missing[code], code == "1046", code != "" && fromPostgres != l.dialect.numbered:
 		return fmt.Errorf("%w (%w)", ledger.ErrOtherDatabase, err)
 	}
 	if errors.Is(l.explain(err), leaser.ErrUnavailable) {

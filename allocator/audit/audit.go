@@ -49,7 +49,7 @@ type Query struct {
 type auditor struct {
 	query    Query
 	versions []*rules.Rule // the one in force first
-	defaults rules.Defaults
+	sys      *config.System
 	ledger   ledger.Ledger // nil if there is none
 	book     ledger.Book   // nil unless the ledger is one
 	files    map[string]*saved
@@ -59,7 +59,7 @@ type auditor struct {
 
 // Run audits a rule. It changes nothing, and its memory follows the report, not the count of numbers.
 func Run(ctx context.Context, sys *config.System, query Query) (_ Report, err error) {
-	a := &auditor{query: query, defaults: sys.Config.Defaults(), ledger: sys.Ledger, files: map[string]*saved{}}
+	a := &auditor{query: query, sys: sys, ledger: sys.Ledger, files: map[string]*saved{}}
 	a.book, _ = sys.Ledger.(ledger.Book)
 	a.report = Report{Rule: query.Rule, From: query.From, To: query.To, Series: []Series{}, Unread: []Unread{}}
 	if a.versions, err = sys.Store.Versions(ctx, query.Rule); err != nil {
@@ -146,7 +146,7 @@ func (a *auditor) newTally(key string) *tally {
 		if !ok {
 			continue
 		}
-		t := &tally{auditor: a, rule: rule, lastDay: endOfTime, lastSaved: map[string]int64{}}
+		t := &tally{auditor: a, rule: rule, lastDay: endOfTime, lastSaved: map[string]int64{}, others: map[string]bool{}}
 		if !series.End.IsZero() {
 			t.firstDay, _ = rule.Wall(series.Start)
 			t.lastDay, _ = rule.Wall(series.End.Add(-time.Second))
@@ -178,7 +178,8 @@ func (a *auditor) audit(ctx context.Context, key string) error {
 			return err
 		}
 	}
-	if t.Total == 0 && len(t.Gaps)+len(t.Strays) == 0 {
+	ownGap := func(gap Finding) bool { return gap.Cause != otherRule }
+	if t.Total == 0 && len(t.Strays) == 0 && !slices.ContainsFunc(t.Gaps, ownGap) {
 		return nil
 	}
 	if err := t.finish(ctx); err != nil {
@@ -186,6 +187,16 @@ func (a *auditor) audit(ctx context.Context, key string) error {
 	}
 	a.report.Series = append(a.report.Series, t.Series)
 	return nil
+}
+
+// isAnotherRule reports whether the serials that a counter gave to id are not rule's. Where the text
+// names the key, an id that is no longer in force is the same series under an earlier name, or from --pattern.
+func isAnotherRule(ctx context.Context, sys *config.System, rule *rules.Rule, id string) bool {
+	if id == rule.ID() || id == "" {
+		return false
+	}
+	_, err := sys.Allocator.Rule(ctx, id)
+	return err == nil || rule.Spec().Key != ""
 }
 
 func (a *auditor) countFinding() error {

@@ -72,7 +72,7 @@ func (t *tally) textOnRecord(ctx context.Context, serial int64) (string, error) 
 	case err != nil:
 		return "", err
 	case issue != nil:
-		stamp, err := issue.Stamp(t.defaults)
+		stamp, err := issue.Stamp(t.sys.Config.Defaults())
 		if err != nil {
 			return "", err
 		}

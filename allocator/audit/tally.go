@@ -21,6 +21,8 @@ type tally struct {
 	voids                   []ledger.Void
 	// lastSaved is the highest saved serial of each owner.
 	lastSaved map[string]int64
+	// others says, for each rule id in the records, whether it is another rule's.
+	others map[string]bool
 }
 
 func (t *tally) walk(ctx context.Context) (err error) {
@@ -35,6 +37,9 @@ func (t *tally) walk(ctx context.Context) (err error) {
 	floor, records := int64(0), trail{ledger: t.ledger, book: t.book, key: t.Key}
 	err = records.each(ctx, func(r run) error {
 		floor = r.Last
+		if _, known := t.others[r.Rule]; !known {
+			t.others[r.Rule] = isAnotherRule(ctx, t.sys, t.rule, r.Rule)
+		}
 		return t.add(r)
 	})
 	for _, saved := range t.saved {
@@ -93,7 +98,7 @@ func (t *tally) inDates(r run) bool {
 func (t *tally) sort(r run, saved bool, void *ledger.Void) error {
 	given := r.State == issued || r.State == ledger.Claimed
 	switch {
-	case given && !saved && wentElsewhere(r.Span, t.rule):
+	case given && !saved && t.others[r.Rule]:
 		return t.note(&t.Gaps, otherRule, r)
 	case void != nil:
 		t.Voids = append(t.Voids, Voided{Serial: void.Serial, Number: void.Number, Ref: r.ref, Who: void.Who, Reason: void.Reason, Time: void.Time})

@@ -87,7 +87,7 @@ func findIssued(ctx context.Context, sys *config.System, book ledger.Book, c Can
 			return found, fmt.Errorf("%w: %s names no counter of rule %q; give the variables of its scope, %v, or name another rule",
 				ErrInvalidRequest, reading.Number, reading.Rule.ID(), reading.Rule.Spec().Scope)
 		}
-		given, err := wasGiven(ctx, book, reading, sys.Config.Defaults())
+		given, err := wasGiven(ctx, sys, book, reading)
 		switch {
 		case err != nil:
 			return found, err
@@ -104,25 +104,19 @@ func findIssued(ctx context.Context, sys *config.System, book ledger.Book, c Can
 	return found, nil
 }
 
-func wasGiven(ctx context.Context, book ledger.Book, reading rules.Reading, defaults rules.Defaults) (bool, error) {
+func wasGiven(ctx context.Context, sys *config.System, book ledger.Book, reading rules.Reading) (bool, error) {
 	issue, _, err := book.Notes(ctx, reading.Key, reading.Serial)
 	if err != nil {
 		return false, err
 	}
 	if issue != nil {
-		stamp, err := issue.Stamp(defaults)
+		stamp, err := issue.Stamp(sys.Config.Defaults())
 		return err == nil && stamp.Number(issue.Serial).String() == reading.Number, err
 	}
 	span, err := ledger.Lookup(ctx, book, reading.Key, reading.Serial)
 	if span.State == ledger.Claimed {
-		return !wentElsewhere(span, reading.Rule), err
+		return !isAnotherRule(ctx, sys, reading.Rule, span.Rule), err
 	}
 	// A closed serial may be older than the ledger's records, unless it has a holder, which handed it back.
 	return span.State == ledger.Closed && span.Holder == "", err
-}
-
-// wentElsewhere reports whether a span of a shared counter is another rule's. Where the text
-// names the key, another id is the same series under an earlier name, or from --pattern.
-func wentElsewhere(span ledger.Span, rule *rules.Rule) bool {
-	return rule.Spec().Key != "" && span.Rule != rule.ID()
 }

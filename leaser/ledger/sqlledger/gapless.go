@@ -60,6 +60,9 @@ func (l *Ledger) TakeIn(ctx context.Context, tx ledger.Tx, draw ledger.Draw) (is
 			issue, err = t.take(ctx)
 			return err
 		})
+		if errors.Is(err, leaser.ErrUnavailable) {
+			err = fmt.Errorf("%w. Or another transaction holds the lock of %q. Ask again with the same ref, which is safe", err, draw.Key)
+		}
 	} else {
 		t.tx = tx
 		if issue, err = t.take(ctx); err != nil {

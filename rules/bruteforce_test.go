@@ -120,7 +120,7 @@ func TestOverlapCheckAgreesWithBruteForce(t *testing.T) {
 		for range 3 {
 			b := drawSmallRule(t, "b", withKey("b"))
 			textsB := everyText(t, b)
-			overlap, clash := errors.AsType[*rules.OverlapError](set.Check(b))
+			overlap, clash := errors.AsType[*rules.OverlapError](set.Overlap(t.Context(), b))
 			if verdicts[clash]++; clash {
 				// Where both have a variable, any character stands for all.
 				example := strings.Map(func(c rune) rune { return map[bool]rune{true: '!', false: c}[c < '0'] }, overlap.Example)
@@ -149,7 +149,7 @@ func TestAcceptedEditRepeatsNothing(t *testing.T) {
 		})
 		var set rules.Set
 		set.Add(old)
-		accepted := set.Check(edited) == nil
+		accepted := set.Overlap(t.Context(), edited) == nil
 		if verdicts[accepted]++; !accepted {
 			return
 		}
@@ -182,9 +182,9 @@ func TestLargeSetFindsWhatPairsFind(t *testing.T) {
 		first := slices.IndexFunc(members, func(other *rules.Rule) bool {
 			var pair rules.Set
 			pair.Add(other)
-			return pair.Check(rule) != nil
+			return pair.Overlap(t.Context(), rule) != nil
 		})
-		overlap, clash := errors.AsType[*rules.OverlapError](set.Check(rule))
+		overlap, clash := errors.AsType[*rules.OverlapError](set.Overlap(t.Context(), rule))
 		verdicts[clash]++
 		require.Equal(t, first >= 0, clash)
 		if clash {

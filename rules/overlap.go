@@ -127,7 +127,7 @@ func (p *part) sharesValue(q *part) bool {
 // numberAlike reports whether the overlap check can tell two members apart only by their ids.
 func numberAlike(a, b member) bool {
 	x, y := &a.spec, &b.spec
-	return x.AllowOverlap == y.AllowOverlap && x.Start == y.Start && x.End == y.End && a.retired == b.retired && x.Retain == y.Retain && sameLimits(a.Rule, b.Rule) &&
+	return x.Start == y.Start && x.End == y.End && a.retired == b.retired && x.Retain == y.Retain && sameLimits(a.Rule, b.Rule) &&
 		x.Length == y.Length && x.MaxLength == y.MaxLength && x.Overflow == y.Overflow &&
 		a.calendar.yearStart == b.calendar.yearStart && a.sharesCounters(b.Rule) && slices.Equal(a.Vars(), b.Vars())
 }

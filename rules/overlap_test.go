@@ -77,19 +77,19 @@ func TestEdits(t *testing.T) {
 		{Pattern: pattern, YearStart: 4, Name: "Orders", Zone: "Asia/Tokyo", DayStart: "04:00", Start: 9, Ordered: true},
 		{Pattern: pattern, YearStart: 4, Retain: days(3), Overflow: rules.OverflowWiden},
 		{Pattern: "SO{fy:yy}{date:MMdd}{serial:7}", YearStart: 4, Key: "new"},
-		{Pattern: pattern, YearStart: 4, Key: "new", AllowOverlap: true},
 	} {
-		assert.NoError(t, versions.Check(compile(t, safe)))
+		assert.NoError(t, versions.Overlap(t.Context(), compile(t, safe)))
 	}
 	for _, unsafe := range []rules.Spec{
 		{Pattern: pattern, YearStart: 4, Reset: rules.Monthly, Retain: days(7)},
 		{Pattern: pattern, YearStart: 4, Key: "new"},
+		{Pattern: pattern, YearStart: 4, Key: "new", AllowOverlap: true}, // the record heeds the waiver
 		{Pattern: pattern, YearStart: 4, Retain: days(8)},
 		{Pattern: pattern, YearStart: 9},
 		{Pattern: "SO{fy:yy}{date:MMdd}{serial:3}{random:3}", YearStart: 4},
 	} {
 		var overlap *rules.OverlapError
-		require.ErrorAs(t, versions.Check(compile(t, unsafe)), &overlap, "%+v", unsafe)
+		require.ErrorAs(t, versions.Overlap(t.Context(), compile(t, unsafe)), &overlap, "%+v", unsafe)
 		_, err := old.Parse(overlap.Example)
 		assert.NoError(t, err)
 	}
@@ -107,7 +107,7 @@ func TestCounterKeepsItsAlphabetAndScramble(t *testing.T) {
 	} {
 		var versions rules.Set
 		versions.Add(compile(t, edit[0]))
-		assert.ErrorContains(t, versions.Check(compile(t, edit[1])), "start a new series", "%+v", edit)
+		assert.ErrorContains(t, versions.Overlap(t.Context(), compile(t, edit[1])), "start a new series", "%+v", edit)
 		_, err := rules.CompileAll(map[string]rules.Spec{"a": edit[0], "b": edit[1]}, utc)
 		assert.ErrorContains(t, err, "start a new series", "%+v", edit)
 		assert.ErrorContains(t, err, "allow_overlap if the counter has issued nothing", "no waiver lifts a fingerprint")
@@ -136,11 +136,11 @@ func TestEditsOfTheNewFields(t *testing.T) {
 	} {
 		var versions rules.Set
 		versions.Add(compile(t, c.old))
-		assert.Equal(t, c.safe, versions.Check(compile(t, c.edited)) == nil, "%+v", c)
+		assert.Equal(t, c.safe, versions.Overlap(t.Context(), compile(t, c.edited)) == nil, "%+v", c)
 	}
 }
 
-// The index keeps only two of many rules that number alike.
+// The index tries only one of many rules that number alike.
 func TestRulesAlikeStillGuardTheirNumbers(t *testing.T) {
 	var set rules.Set
 	for _, id := range []string{"r", "r", "b", "c"} {
@@ -149,7 +149,7 @@ func TestRulesAlikeStillGuardTheirNumbers(t *testing.T) {
 		set.Add(rule)
 	}
 	shorter := compile(t, rules.Spec{Pattern: "A{date:yy}{serial:4}", Retain: rules.Duration(72 * time.Hour)})
-	assert.ErrorContains(t, set.Check(shorter), `it and rule "b"`)
+	assert.ErrorContains(t, set.Overlap(t.Context(), shorter), `it and rule "b"`)
 }
 
 // MOD 97-10 leaves a rest of 1, so its digits over a checked text are always 95.

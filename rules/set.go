@@ -137,10 +137,6 @@ func retiredLast(a, b member) int {
 // same number. It heeds no AllowOverlap: whose waiver counts is for the caller
 // to say. If ctx ends, it returns the cause.
 func (s *Set) Overlap(ctx context.Context, r *Rule) error {
-	return s.overlap(ctx, r, func(member) bool { return false })
-}
-
-func (s *Set) overlap(ctx context.Context, r *Rule, waived func(member) bool) error {
 	if r.serial == noSerial || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -151,7 +147,7 @@ func (s *Set) overlap(ctx context.Context, r *Rule, waived func(member) bool) er
 		}
 	}
 	for _, other := range append(others, s.recodedBy(r)...) {
-		if other.serial == noSerial || waived(other) {
+		if other.serial == noSerial {
 			continue
 		}
 		if err := r.checkBeside(ctx, other); err != nil {
@@ -175,15 +171,6 @@ func (s *Set) recodedBy(r *Rule) (others []member) {
 		}
 	}
 	return others
-}
-
-// Check is [Set.CheckContext] with no deadline.
-func (s *Set) Check(r *Rule) error { return s.CheckContext(context.Background(), r) }
-
-// CheckContext is [Set.Overlap], where AllowOverlap on either waives a pair.
-// A version with r's own id only r can waive.
-func (s *Set) CheckContext(ctx context.Context, r *Rule) error {
-	return s.overlap(ctx, r, func(other member) bool { return r.spec.AllowOverlap || other.spec.AllowOverlap && other.id != r.id })
 }
 
 // CompileAll compiles specs, keyed by id, and checks that no two overlap.

@@ -1,16 +1,16 @@
 // Package explain says where a number came from: the rule that prints it, its
 // parts, its counter, and with a ledger, who leased it and when.
 //
-// A lease is all that can be known. Whether its holder went on to issue the
-// number is in the holder's own records.
+// Of a leased number, the lease is all that can be known: whether its holder
+// went on to issue it is in the holder's own records. Of a gapless one, the
+// ledger knows the document too.
 package explain
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/seqlease/seqlease/leaser"
@@ -19,11 +19,8 @@ import (
 	"github.com/seqlease/seqlease/rules/store"
 )
 
-const (
-	maxNumberBytes = 4 << 10
-	// maxLookups bounds the counters read for a number that many rules print.
-	maxLookups = 10
-)
+// maxLookups bounds the counters read for a text that can be read in many ways.
+const maxLookups = 10
 
 // Explainer explains numbers. It changes nothing, and is safe for concurrent use.
 type Explainer struct {
@@ -41,6 +38,9 @@ type Options struct {
 	Rule string
 	// Scope gives the variables that choose a counter and are not printed.
 	Scope []rules.Var
+	// HideSerials says of which rules the answer must give away no serial, as for
+	// a caller who may not learn the order of a scramble. Nil hides none.
+	HideSerials func(*rules.Rule) bool
 }
 
 // Explanation is what is known of one number.
@@ -63,125 +63,94 @@ type Explanation struct {
 	Detail string `json:"detail"`
 	// Lease is nil unless a ledger has it on record.
 	Lease *Lease `json:"lease,omitempty"`
+	// Issue is nil unless the number is gapless, and was issued.
+	Issue *Issue `json:"issue,omitempty"`
+	// Void is nil unless the number was cancelled.
+	Void *ledger.Void `json:"void,omitempty"`
 }
 
 // Lease is a range of serials, and the process that took it.
 type Lease struct {
-	First int64 `json:"first"`
-	Last  int64 `json:"last"`
+	First int64 `json:"first,omitempty"`
+	Last  int64 `json:"last,omitempty"`
 	// Holder is the process's host and pid.
 	Holder string `json:"holder"`
 	Rule   string `json:"rule"`
 	// Time is by the ledger's clock.
 	Time time.Time `json:"time"`
+	// Open says that the holder has not closed, so the serials are not known to be used.
+	Open bool `json:"open,omitempty"`
+}
+
+// Issue is the document that a gapless number was drawn for.
+type Issue struct {
+	Ref string `json:"ref,omitempty"`
+	// Date is the document's business date, and Time is when it was numbered.
+	Date string    `json:"date"`
+	Time time.Time `json:"time"`
 }
 
 // Explain reads a number as it is written or, failing that, as people type it.
-// Its error wraps [rules.ErrInvalidNumber] if no rule prints the number. Of several
-// that do, it explains the first whose counter has reached it.
+// If no rule prints it, the error wraps [rules.ErrInvalidNumber], and also
+// [rules.ErrCheckDigits] if only those are wrong. Of several readings it explains
+// the one that the records bear out best. While Redis or the ledger is away, it
+// gives what the text says, with the status [Unknown].
 func (e Explainer) Explain(ctx context.Context, number string, options Options) (Explanation, error) {
 	if e.Store == nil {
 		return Explanation{}, errors.New("the explainer has no rules; set its Store")
 	}
-	if len(number) > maxNumberBytes {
-		return Explanation{}, fmt.Errorf("%w: it is %d bytes long; give one number", rules.ErrInvalidNumber, len(number))
+	set, storeErr := e.Store.Index(ctx)
+	if storeErr != nil && !errors.Is(storeErr, leaser.ErrUnavailable) {
+		return Explanation{}, storeErr
 	}
-	matches, err := e.find(ctx, number, options)
+	candidates, err := finder{set, options}.find(number)
+	if err != nil {
+		return Explanation{}, cmp.Or(storeErr, err) // a stored rule may print it
+	}
+	t := tracer{Explainer: e, set: set}
+	best, err := t.likeliest(ctx, candidates[:min(len(candidates), maxLookups)])
 	if err != nil {
 		return Explanation{}, err
 	}
-	var best Explanation
-	for i, match := range matches[:min(len(matches), maxLookups)] {
-		x, err := e.trace(ctx, match)
-		if err != nil {
-			return Explanation{}, err
+	x := best.explanation(time.Now(), options.HideSerials != nil && options.HideSerials(best.Rule))
+	for _, c := range candidates {
+		if id := c.Rule.ID(); id != x.Rule && c.Number == x.Number && !slices.Contains(x.OtherRules, id) {
+			x.OtherRules = append(x.OtherRules, id)
 		}
-		if i == 0 || x.likelihood() > best.likelihood() {
-			best = x
-		}
-	}
-	for _, match := range matches {
-		if id := match.Rule.ID(); id != best.Rule && !slices.Contains(best.OtherRules, id) {
-			best.OtherRules = append(best.OtherRules, id)
-		}
-	}
-	return best, nil
-}
-
-// likelihood ranks the explanations of one number. Rules that share a counter share its claims, which name one of them.
-func (x Explanation) likelihood() int {
-	switch {
-	case x.Status == Leased && x.Lease.Rule == x.Rule:
-		return 4
-	case x.Status == Leased || x.Status == Passed:
-		return 3
-	case x.Status == HandedBack:
-		return 2
-	case x.Status == Unknown: // "never leased" must hold for every counter
-		return 1
-	}
-	return 0
-}
-
-func (e Explainer) find(ctx context.Context, number string, options Options) ([]store.Match, error) {
-	matches, err := e.read(ctx, number, options.Rule, rules.ReadOptions{Scope: options.Scope})
-	if errors.Is(err, rules.ErrInvalidNumber) {
-		return e.read(ctx, number, options.Rule, rules.ReadOptions{Scope: options.Scope, Loose: true})
-	}
-	return matches, err
-}
-
-func (e Explainer) read(ctx context.Context, number, id string, options rules.ReadOptions) ([]store.Match, error) {
-	if id != "" {
-		return e.Store.ReadBy(ctx, id, number, options)
-	}
-	matches, err := e.Store.Read(ctx, number, options)
-	if err == nil && len(matches) == 0 {
-		err = fmt.Errorf("%w %.80q: no rule prints it; check it for a slip, or name its rule to see where they differ", rules.ErrInvalidNumber, number)
-	}
-	return matches, err
-}
-
-// trace looks a match up in its counter and the ledger.
-func (e Explainer) trace(ctx context.Context, match store.Match) (Explanation, error) {
-	x := Explanation{
-		Number: match.Number, Rule: match.Rule.ID(), Pattern: match.Rule.Spec().Pattern, Earlier: match.Earlier,
-		Parts: match.Parsed, Key: match.Key,
-	}
-	if x.Key == "" {
-		x.Status, x.Detail = Unknown, whyNoCounter(match.Rule)
-		return x, nil
-	}
-	facts := evidence{serial: match.Serial, fingerprint: match.Rule.Fingerprint(), expireAt: match.Counter.ExpireAt}
-	if e.Counters != nil {
-		counter, err := e.Counters.Counter(ctx, x.Key)
-		if facts.askedRedis = true; err == nil {
-			facts.counter = &counter
-		} else if !errors.Is(err, leaser.ErrNoCounter) {
-			return x, err
-		}
-	}
-	if e.Ledger != nil {
-		span, err := ledger.Lookup(ctx, e.Ledger, x.Key, match.Serial)
-		if err != nil {
-			return x, err
-		}
-		facts.span = &span
-	}
-	x.Counter = facts.counter
-	x.Status, x.Detail = facts.verdict(time.Now())
-	if s := facts.span; s != nil && (x.Status == Leased || x.Status == HandedBack) {
-		x.Lease = &Lease{First: s.First, Last: s.Last, Holder: s.Holder, Rule: s.Rule, Time: s.Time}
 	}
 	return x, nil
 }
 
-func whyNoCounter(rule *rules.Rule) string {
-	switch {
-	case rule.SerialWidth() == 0:
-		return "The rule has no serial, so it has no counter."
-	case rule.Spec().Scope != nil:
-		return fmt.Sprintf("The number does not show its scope; give a value for %s.", strings.Join(rule.Spec().Scope, ", "))
+func (e evidence) explanation(now time.Time, hideSerials bool) Explanation {
+	x := Explanation{
+		Number: e.Number, Rule: e.Rule.ID(), Pattern: e.Rule.Effective().Pattern, Earlier: e.Earlier,
+		Parts: e.Parsed, Key: e.Key, Counter: e.counter,
 	}
-	return "The number does not show which counter it came from."
+	x.Status, x.Detail = e.verdict(now)
+	if s := e.span; s != nil && s.Holder != "" && slices.Contains([]Status{Leased, Dropped, HandedBack, OtherRule, Voided}, x.Status) {
+		x.Lease = &Lease{First: s.First, Last: s.Last, Holder: s.Holder, Rule: s.Rule, Time: s.Time, Open: s.Open}
+	}
+	if e.issue != nil && e.wentTo == "" {
+		x.Issue = &Issue{Ref: e.issue.Ref, Date: e.issue.Date, Time: e.issue.Time}
+	}
+	if x.Status == Voided {
+		x.Void = e.void
+	}
+	if hideSerials {
+		x.hideSerials()
+	}
+	return x
+}
+
+func (x *Explanation) hideSerials() {
+	x.Parts.Serial, x.Counter = 0, nil
+	if x.Key != "" && x.Status != Voided {
+		x.Detail = "Its rule is scrambled, so its serial and the grounds for its status are not shown."
+	}
+	if x.Lease != nil {
+		x.Lease.First, x.Lease.Last = 0, 0
+	}
+	if x.Void != nil {
+		x.Void.Serial = 0
+	}
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/allocator/explain"
 	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
@@ -33,6 +35,7 @@ func newShop(t *testing.T, book ledger.Ledger, fixed map[string]rules.Spec) *sho
 	connection := leaser.Connection{URL: server.URL()}
 	counters, err := leaser.NewRedis(leaser.RedisOptions{Connection: connection})
 	require.NoError(t, err)
+	require.NoError(t, counters.Init(t.Context()))
 	s, err := store.New(store.Options{Connection: connection, Defaults: defaults, Fixed: fixed})
 	require.NoError(t, err)
 	t.Cleanup(func() { _, _ = counters.Close(), s.Close() })
@@ -114,8 +117,11 @@ func TestWithNoLedgerTheCounterSpeaks(t *testing.T) {
 	s.server.Do("DEL", "seqlease:n:INV-")
 	assert.Equal(t, explain.Unknown, s.explain("INV-0001").Status, "a counter that lost data proves nothing")
 	s.server.Kill()
-	_, err := s.Explain(t.Context(), "INV-0001", explain.Options{})
-	assert.ErrorIs(t, err, leaser.ErrUnavailable)
+	x = s.explain("INV-0001")
+	assert.Equal(t, []any{explain.Unknown, "invoice", int64(1)}, []any{x.Status, x.Rule, x.Parts.Serial})
+	assert.Contains(t, x.Detail, "Redis cannot be reached")
+	_, err := s.Explain(t.Context(), "STORED-1", explain.Options{})
+	assert.ErrorIs(t, err, leaser.ErrUnavailable, "a stored rule may print it")
 }
 
 func TestItFindsTheRule(t *testing.T) {
@@ -128,7 +134,7 @@ func TestItFindsTheRule(t *testing.T) {
 	x := s.explain(old)
 	assert.True(t, x.Earlier)
 	assert.Equal(t, []string{"ticket", "SH", "leased"}, []string{x.Rule, x.Parts.Vars["site"], string(x.Status)})
-	assert.False(t, s.explain("T/00001").Earlier)
+	assert.False(t, s.explain(s.draw("ticket")).Earlier)
 	require.NoError(t, s.Store.Delete(t.Context(), "ticket", store.DeleteOptions{}))
 	assert.True(t, s.explain("T/00001").Earlier)
 
@@ -152,7 +158,8 @@ func TestItFindsTheRule(t *testing.T) {
 	}{
 		{"nonsense", "", rules.ErrInvalidNumber, "no rule prints it"},
 		{"", "", rules.ErrInvalidNumber, "no rule prints it"},
-		{strings.Repeat("9", 5000), "", rules.ErrInvalidNumber, "give one number"},
+		{strings.Repeat("9", 9000), "", rules.ErrInvalidNumber, "give one number"},
+		{old[:len(old)-1] + string('0'+(old[len(old)-1]+1)%10) + ".", "", rules.ErrCheckDigits, `rule "ticket"`},
 		{"INV-0001", "order", rules.ErrInvalidNumber, `rule "order"`},
 		{"INV-0001", "nope", rules.ErrUnknownRule, "nope"},
 	} {
@@ -177,10 +184,14 @@ func TestScopesAndScrambles(t *testing.T) {
 	x := s.explain(strings.ToLower(s.draw("code")), a)
 	assert.Equal(t, explain.Leased, x.Status)
 	assert.EqualValues(t, 1, x.Parts.Serial)
+	hidden, err := s.Explain(t.Context(), x.Number, explain.Options{HideSerials: func(*rules.Rule) bool { return true }})
+	require.NoError(t, err)
+	assert.Equal(t, []any{explain.Leased, int64(0), int64(0), int64(0)}, []any{hidden.Status, hidden.Parts.Serial, hidden.Lease.First, hidden.Lease.Last})
+	assert.NotRegexp(t, `\d`, hidden.Detail)
 
 	number = s.draw("both", a)
 	assert.Equal(t, explain.Leased, s.explain(number, a).Status)
-	_, err := s.Explain(t.Context(), number, explain.Options{})
+	_, err = s.Explain(t.Context(), number, explain.Options{})
 	assert.ErrorIs(t, err, rules.ErrInvalidVariable)
 }
 
@@ -233,4 +244,76 @@ func TestAnEditThatKeepsTheTextAndChangesTheCounter(t *testing.T) {
 			assert.ErrorIs(t, err, rules.ErrUnknownRule, "forget gives every version up")
 		})
 	}
+}
+
+func TestNoNumberIsCalledFalseOnAGuessOfCase(t *testing.T) {
+	s := newShop(t, &ledger.Memory{}, map[string]rules.Spec{
+		"zone": {Pattern: "WZ-{var:site}-{serial:4}"}, "last": {Pattern: "L{serial:3}/{var:site}"},
+	})
+	for _, site := range []string{"SH", "Lyon", "McD", "ab", "AB"} {
+		s.draw("zone", rules.Var{Name: "site", Value: site})
+	}
+	s.draw("zone", rules.Var{Name: "site", Value: "AB"})
+	s.draw("last", rules.Var{Name: "site", Value: "SH"})
+	for typed, want := range map[string]string{
+		"wz sh 0001": "WZ-SH-0001", "wz sh 0001.": "WZ-SH-0001", `"WZ-SH-0001",`: "WZ-SH-0001", "wz/sh 0001": "WZ-SH-0001",
+		"WZ-sh-0001": "WZ-SH-0001", "WZ LYON 0001": "WZ-Lyon-0001", "WZ-ab-0001": "WZ-ab-0001", "L001/SH.": "L001/SH",
+	} {
+		x := s.explain(typed)
+		assert.Equal(t, []any{want, explain.Leased}, []any{x.Number, x.Status}, typed)
+	}
+	for typed, want := range map[string]explain.Status{
+		"wz mcd 0001": explain.Unknown, "wz sh 0500": explain.Unknown, "WZ-SH-0500": explain.NeverLeased, "WZ-XX-0001": explain.NeverLeased,
+		"WZ-ab-0002": explain.HandedBack,
+	} {
+		assert.Equal(t, want, s.explain(typed).Status, typed)
+	}
+}
+
+func TestASerialThatWentToAnotherRule(t *testing.T) {
+	s := newShop(t, &ledger.Memory{}, map[string]rules.Spec{
+		"invoice": {Pattern: "FI-{serial:4}", Key: "k"}, "credit": {Pattern: "CN-{serial:4}", Key: "k"},
+	})
+	assert.Equal(t, explain.Leased, s.explain(s.draw("invoice")).Status)
+	x := s.explain("CN-0001")
+	assert.Equal(t, explain.OtherRule, x.Status)
+	assert.Contains(t, x.Detail, `went to rule "invoice"`)
+}
+
+func TestGaplessNumbersAndVoids(t *testing.T) {
+	database, server, ctx := sqltest.Start(t, sqltest.Postgres), redistest.Start(t), t.Context()
+	cfg := config.Config{Redis: config.Redis{URL: server.URL()}, Ledger: config.Ledger{URL: database.URL()}, Rules: map[string]rules.Spec{
+		"invoice": {Pattern: "FI-{serial:4}", Key: "k", Gapless: true}, "credit": {Pattern: "CN-{serial:4}", Key: "k", Gapless: true},
+	}}
+	require.NoError(t, cfg.Init(ctx, config.InitOptions{}))
+	sys, err := cfg.Assemble(ctx)
+	require.NoError(t, err)
+	defer sys.Close(ctx)
+	seq, err := sys.Allocator.Sequence(ctx, "invoice")
+	require.NoError(t, err)
+	for _, ref := range []string{"order-1", "order-2"} {
+		_, err := seq.TakeFor(ctx, allocator.Document{Ref: ref})
+		require.NoError(t, err)
+	}
+	_, err = sys.Ledger.(ledger.Book).Void(ctx, "k", ledger.Void{Serial: 2, Number: "FI-0002", Who: "billing", Reason: "sent twice"})
+	require.NoError(t, err)
+
+	server.Kill()
+	s := &shop{t: t, Explainer: explain.Explainer{Store: sys.Store, Counters: sys.Redis, Ledger: sys.Ledger}}
+	x := s.explain("FI-0001")
+	require.Equal(t, explain.Issued, x.Status, x.Detail)
+	assert.Equal(t, "order-1", x.Issue.Ref)
+	x = s.explain("FI-0002")
+	require.Equal(t, explain.Voided, x.Status, x.Detail)
+	assert.Equal(t, []string{"order-2", "sent twice"}, []string{x.Issue.Ref, x.Void.Reason})
+	x = s.explain("CN-0002")
+	assert.Equal(t, explain.OtherRule, x.Status)
+	assert.Contains(t, x.Detail, "went to FI-0002")
+	assert.True(t, x.Issue == nil && x.Void == nil)
+	assert.Equal(t, explain.NeverLeased, s.explain("FI-0003").Status)
+
+	database.Kill()
+	x = s.explain("FI-0001")
+	assert.Equal(t, []any{explain.Unknown, "invoice", int64(1)}, []any{x.Status, x.Rule, x.Parts.Serial})
+	assert.Contains(t, x.Detail, "The ledger cannot be reached")
 }

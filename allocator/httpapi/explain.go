@@ -2,11 +2,13 @@ package httpapi
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"strconv"
 
 	"github.com/seqlease/seqlease/allocator/explain"
 	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/rules"
 )
 
 // serialBound is above every serial.
@@ -21,7 +23,12 @@ func (a *api) explain(w http.ResponseWriter, r *http.Request) error {
 		return badRequest("number is missing; give the number to explain")
 	}
 	explainer := explain.Explainer{Store: a.store, Counters: a.system.Redis, Ledger: a.system.Ledger}
-	explanation, err := explainer.Explain(r.Context(), query.Get("number"), explain.Options{Rule: query.Get("rule"), Scope: varParameters(query)})
+	explanation, err := explainer.Explain(r.Context(), query.Get("number"), explain.Options{
+		Rule: query.Get("rule"), Scope: varParameters(query), HideSerials: func(rule *rules.Rule) bool { return a.hidesSerials(r, rule) },
+	})
+	if errors.Is(err, rules.ErrCheckDigits) {
+		return refuse(codeWrongCheck, "%v", err)
+	}
 	if err != nil {
 		return err
 	}

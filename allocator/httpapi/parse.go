@@ -1,11 +1,11 @@
 package httpapi
 
 import (
+	"context"
 	"errors"
 	"net/http"
 
 	"github.com/seqlease/seqlease/rules"
-	"github.com/seqlease/seqlease/rules/store"
 )
 
 type parseResponse struct {
@@ -30,18 +30,17 @@ func (a *api) parse(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	// The rule in force comes first and from memory, so that an outage does not stop most readings.
-	var match store.Match
-	match.Reading, err = rule.Read(query.Get("number"), options)
-	if errors.Is(err, rules.ErrInvalidNumber) && options.Loose && a.store != nil {
-		var matches []store.Match
-		if matches, err = a.store.ReadBy(r.Context(), rule.ID(), query.Get("number"), options); err == nil {
-			match = matches[0]
-		}
+	match, err := rule.Read(query.Get("number"), options)
+	if errors.Is(err, rules.ErrInvalidNumber) && options.Loose {
+		match, err = a.readByAnyVersion(r.Context(), rule.ID(), query.Get("number"), options)
 	}
 	if err != nil {
 		return err
 	}
 	answer := parseResponse{Parsed: match.Parsed}
+	if a.hidesSerials(r, match.Rule) {
+		answer.Serial = 0
+	}
 	if options.Loose {
 		answer.Number, answer.Key = match.Number, match.Key
 	}
@@ -49,4 +48,16 @@ func (a *api) parse(w http.ResponseWriter, r *http.Request) error {
 		answer.Earlier = match.Rule.Spec().Pattern
 	}
 	return writeJSON(w, http.StatusOK, answer)
+}
+
+func (a *api) readByAnyVersion(ctx context.Context, id, number string, options rules.ReadOptions) (rules.Reading, error) {
+	index, err := a.store.Index(ctx)
+	if err != nil {
+		return rules.Reading{}, err
+	}
+	readings, err := index.ReadBy(id, number, options)
+	if err != nil {
+		return rules.Reading{}, err
+	}
+	return readings[0], nil
 }

@@ -71,10 +71,15 @@ func (c *choice) ruleIn(ctx context.Context, sys *config.System, args []string) 
 		return rules.Compile(patternID, rules.Spec{Pattern: c.pattern}, sys.Config.Defaults())
 	}
 	rule, err := sys.Allocator.Rule(ctx, args[0])
+	return rule, notInFile(args[0], err)
+}
+
+// notInFile says why a command that seems to need no Redis has asked it.
+func notInFile(id string, err error) error {
 	if err != nil && exitCode(err) == exitUnavailable {
-		err = fmt.Errorf("rule %.128q is not in the config file, and: %w", args[0], err)
+		return fmt.Errorf("rule %.128q is not in the config file, and: %w", id, err)
 	}
-	return rule, err
+	return err
 }
 
 func (c *choice) bind(cmd *cobra.Command, rule *rules.Rule) (at time.Time, vars []rules.Var, err error) {

@@ -20,7 +20,8 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Show a number's rule, parts and counter, and who leased it when",
 		Long: `Show a number's rule, parts and counter, and who leased it when.
 It finds the rule by itself, among those in force and their earlier versions, and
-forgives letter case and spaces. With no ledger it says what the counter shows.`,
+forgives letter case and spaces. With no ledger it says what the counter shows.
+With a SQL ledger it also gives a gapless number's ref, and any void.`,
 		Example: `  seqlease explain SO20150520000124
   seqlease explain INV-0042 --rule invoice --var tenant=acme --json`,
 		Args: cobra.ExactArgs(1),
@@ -64,6 +65,12 @@ func explanationRows(x explain.Explanation) (rows [][]string) {
 	}
 	add("random", x.Parts.Random)
 	add("counter key", x.Key)
+	if x.Issue != nil {
+		add("ref", x.Issue.Ref)
+	}
+	if x.Void != nil {
+		add("void reason", x.Void.Reason)
+	}
 	add("status", strings.ReplaceAll(string(x.Status), "_", " "))
 	add("detail", x.Detail)
 	return rows

@@ -14,7 +14,7 @@ import (
 func TestExplain(t *testing.T) {
 	c, _ := withRedis(t)
 	c.ok("next zone --var site=SH")
-	assert.Regexp(t, `(?s)number +WZ-SH-0001\nrule +zone\n.*var site +SH\nserial +1\ncounter key +seqlease:n:WZ-SH-\nstatus +passed\n`, c.ok("explain wz-SH-0001"))
+	assert.Regexp(t, `(?s)number +WZ-SH-0001\nrule +zone\n.*var site +SH\nserial +1\ncounter key +seqlease:n:WZ-SH-\nstatus +passed\n`, c.ok("explain wz-sh-0001."))
 	assert.Contains(t, c.ok("explain WZ-SH-0002 --rule zone"), "never leased")
 	c.fails(exitUsage, "explain nonsense", "no rule prints it")
 	c.fails(exitUsage, "explain WZ-SH-0001 --rule order", `for rule "order"`)

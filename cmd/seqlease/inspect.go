@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -20,11 +20,12 @@ func (a *app) previewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "preview RULE",
 		Short: "Show a rule's sample, counter key, capacity, next reset and warnings, without using a number",
+		Long: `Show a rule's sample, counter key, capacity, next reset and warnings, without using a number.
+It fails if the rule's first number would be refused, as for an edit that can repeat one.`,
 		Example: `  seqlease preview order --at 2026-03-31
   seqlease preview --pattern 'WZ-{var:site}-{serial:4}' --var site=SH`,
-		RunE: a.withConfig(func(cmd *cobra.Command, args []string, cfg *config.Config) error {
-			cfg.Logger = slog.New(slog.DiscardHandler) // it would give the warnings a second time
-			rule, err := c.rule(cmd.Context(), cfg, args)
+		RunE: a.withSystem(func(cmd *cobra.Command, args []string, sys *config.System) error {
+			rule, err := c.ruleIn(cmd.Context(), sys, args)
 			if err != nil {
 				return err
 			}
@@ -36,7 +37,11 @@ func (a *app) previewCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			a.printWarnings(p.Warnings)
+			caveats, err := c.askRecord(cmd.Context(), sys, rule)
+			if err != nil {
+				return err
+			}
+			a.printWarnings(append(caveats, p.Warnings...))
 			return report(a, p, [][]string{
 				{"sample", p.Sample}, {"counter key", cmp.Or(p.Key, "none, as there is no serial")},
 				{"capacity", fmt.Sprint(p.Capacity)}, {"reset", string(p.Reset)}, {"next reset", timeOrNever(p.NextReset)},
@@ -46,6 +51,19 @@ func (a *app) previewCommand() *cobra.Command {
 	c.offerRule(a, cmd)
 	c.offerBinding(cmd)
 	return a.offerJSON(cmd)
+}
+
+// askRecord returns the error that the rule's first number would meet. A rule
+// can be tried out with no Redis, so a record that cannot be asked is a caveat.
+func (c *choice) askRecord(ctx context.Context, sys *config.System, rule *rules.Rule) (caveats []string, err error) {
+	err = sys.Store.Check(ctx, map[string]rules.Spec{rule.ID(): rule.Spec()})
+	switch {
+	case err == nil || errors.Is(err, rules.ErrInvalidRule) || errors.Is(err, store.ErrBrokenRule) || ctx.Err() != nil:
+		return nil, err
+	case c.pattern != "" && rule.Flaw() != nil:
+		return nil, rule.Flaw()
+	}
+	return []string{"the rule was not checked against the versions that have issued: " + err.Error()}, nil
 }
 
 // parseReport is what parse prints with --json.
@@ -64,16 +82,16 @@ func (a *app) parseCommand() *cobra.Command {
 		Use:   "parse RULE NUMBER",
 		Short: "Read a number back into its date, variables and serial, and verify its check digits",
 		Long: `Read a number back into its date, variables and serial, and verify its check digits.
-If a stored rule cannot have printed it, the rule's earlier versions are tried.`,
+If the rule cannot have printed it, its earlier versions are tried.`,
 		Example: `  seqlease parse order SO20150520000124
   seqlease parse order --loose 'so 20150520 000124'`,
-		RunE: a.withConfig(func(cmd *cobra.Command, args []string, cfg *config.Config) error {
-			_, scope, err := c.bind(cmd, nil)
+		RunE: a.withSystem(func(cmd *cobra.Command, args []string, sys *config.System) error {
+			scope, err := parseVars(c.vars)
 			if err != nil {
 				return err
 			}
 			number := args[len(args)-1]
-			match, err := c.read(cmd.Context(), cfg, args, rules.ReadOptions{Loose: loose, Scope: scope})
+			match, err := c.read(cmd.Context(), sys, args, rules.ReadOptions{Loose: loose, Scope: scope})
 			if err != nil {
 				return err
 			}
@@ -93,30 +111,27 @@ If a stored rule cannot have printed it, the rule's earlier versions are tried.`
 	return a.offerJSON(cmd)
 }
 
-// read reads the last of args. Only a stored rule has earlier versions, so only that needs Redis.
-func (c *choice) read(ctx context.Context, cfg *config.Config, args []string, options rules.ReadOptions) (store.Match, error) {
+// read reads the last of args. It reaches Redis only for a stored rule, or for a number that the file's rule cannot have printed.
+func (c *choice) read(ctx context.Context, sys *config.System, args []string, options rules.ReadOptions) (reading rules.Reading, err error) {
 	number := args[len(args)-1]
-	if _, inFile := cfg.Rules[args[0]]; inFile || c.pattern != "" {
-		rule, err := c.rule(ctx, cfg, args)
-		if err != nil {
-			return store.Match{}, err
+	if _, inFile := sys.Config.Rules[args[0]]; inFile || c.pattern != "" {
+		rule, ruleErr := c.ruleIn(ctx, sys, args)
+		if ruleErr != nil {
+			return reading, ruleErr
 		}
-		reading, err := rule.Read(number, options)
-		return store.Match{Reading: reading}, err
+		if reading, err = rule.Read(number, options); c.pattern != "" || !errors.Is(err, rules.ErrInvalidNumber) {
+			return reading, err
+		}
 	}
-	s, err := cfg.NewStore()
+	index, storeErr := sys.Store.Index(ctx)
+	if storeErr != nil {
+		return reading, cmp.Or(err, notInFile(args[0], storeErr))
+	}
+	readings, err := index.ReadBy(args[0], number, options)
 	if err != nil {
-		return store.Match{}, err
+		return reading, err
 	}
-	defer s.Close()
-	matches, err := s.ReadBy(ctx, args[0], number, options)
-	if err == nil {
-		return matches[0], nil
-	}
-	if exitCode(err) == exitUnavailable {
-		err = fmt.Errorf("rule %.128q is not in the config file, and: %w", args[0], err)
-	}
-	return store.Match{}, err
+	return readings[0], nil
 }
 
 func (p parseReport) rows(vars []string) [][]string {

@@ -15,8 +15,17 @@ func TestPreviewWarnsOfLegalMistakes(t *testing.T) {
 	assert.Contains(t, stdout, "0001")
 	assert.Contains(t, stderr, "write {date:yyyy}")
 	assert.Contains(t, stderr, `looks just like "SH"`)
-	assert.Contains(t, c.ok("preview --pattern RF{check:mod97}{serial:12} --json"), "write {check:rf}")
+	assert.Contains(t, stderr, "was not checked against the versions that have issued")
+	c.fails(exitUsage, "preview --pattern RF{check:mod97}{serial:12}", "write {check:rf}")
 	assert.NotContains(t, c.ok("preview order --json"), "warnings")
+}
+
+func TestPreviewGivesTheRecordsAnswerAndRecordsNothing(t *testing.T) {
+	c, _ := withRedis(t)
+	c.ok("preview --pattern Q1{serial:3}")
+	c.ok("next --pattern Q{serial:4}")
+	c.fails(exitUsage, "preview --pattern Q1{serial:3}", "can both print Q1001")
+	c.fails(exitUsage, "preview --pattern {serial:10}{check:ch}", "has 26 before its check digit")
 }
 
 func TestParseIsStrictUnlessAsked(t *testing.T) {
@@ -30,6 +39,7 @@ func TestParseIsStrictUnlessAsked(t *testing.T) {
 func TestParseTriesEarlierVersions(t *testing.T) {
 	c, _ := withRedis(t)
 	c.ok("rules put ticket --pattern TK{serial:4}")
+	c.ok("next ticket")
 	c.ok("rules put ticket --pattern TK-{serial:5}")
 	assert.JSONEq(t, `{"serial":7}`, c.ok("parse ticket TK-00007 --json"))
 	assert.JSONEq(t, `{"serial":7,"earlier_version":"TK{serial:4}"}`, c.ok("parse ticket TK0007 --json"))

@@ -135,6 +135,9 @@ func BenchmarkLedgerOrdered(b *testing.B) {
 func BenchmarkLedgerClaim(b *testing.B) {
 	eachLedger(b, func(b *testing.B, server ledgerServer) {
 		large, small := server.filled(b, 1_000_000), server.filled(b, 1000)
+		b.Run("an early page", func(b *testing.B) {
+			benchtest.Run(b, earlyPage(large, 1_000_000), benchtest.Baseline{Unit: "x-thousand", Loop: earlyPage(small, 1000)})
+		})
 		for _, c := range []struct {
 			name string
 			loop func(ledger.Ledger) benchtest.Loop
@@ -170,6 +173,16 @@ func claimLoop(book ledger.Ledger, step int64) benchtest.Loop {
 	}
 }
 
+// earlyPage reads the lowest 100 spans of a ledger that was filled with count claims.
+func earlyPage(book ledger.Ledger, count int64) benchtest.Loop {
+	return func(n int) (err error) {
+		for ; n > 0 && err == nil; n-- {
+			_, err = ledger.Account(context.Background(), book, "r", ledger.Query{After: claimsMiddle - 2*count + 1})
+		}
+		return err
+	}
+}
+
 func otherCalls(book ledger.Ledger) benchtest.Loop {
 	return func(n int) (err error) {
 		for ctx := context.Background(); n > 0 && err == nil; n-- {
@@ -184,59 +197,115 @@ func otherCalls(book ledger.Ledger) benchtest.Loop {
 	}
 }
 
-// filled returns a ledger with count claims on one counter. A database copies them from the first, which is quicker.
+// filled returns a ledger with count claims on one counter, each of which kept one serial and handed one back.
+// A database copies them from the first, which is quicker.
 func (s ledgerServer) filled(b *testing.B, count int) ledger.Ledger {
 	book, url := s.newLedger(b)
-	require.NoError(b, book.Claim(b.Context(), benchClaim(claimsMiddle)))
-	if s.sql == nil {
-		var serial atomic.Int64
-		errs := make(chan error)
-		const claimers = 250
-		for range claimers {
-			go func() {
-				var err error
-				for n := serial.Add(1); n < int64(count) && err == nil; n = serial.Add(1) {
-					err = book.Claim(b.Context(), benchClaim(claimsMiddle-n))
-				}
-				errs <- err
-			}()
-		}
-		for range claimers {
-			require.NoError(b, <-errs)
-		}
-	} else {
-		series := map[string]string{"postgres": "generate_series(1, %d) AS series (seq)", "mariadb": "seq_1_to_%d"}[s.kind]
-		s.sql.Exec(url, fmt.Sprintf(`INSERT INTO seqlease_claims
-			SELECT counter_id, kept - seq, id, kept - seq, kept - seq, FALSE, owner_id, holder, rule_id, claimed_ms - seq FROM seqlease_claims, `+series, count-1))
+	add := func(n int) error {
+		claim := benchClaim(claimsMiddle - 2*int64(n))
+		claim.Last++
+		claimErr := book.Claim(b.Context(), claim)
+		_, err := book.HandBack(b.Context(), claim.Owner, []leaser.Tail{{Key: claim.Key, Range: leaser.Range{First: claim.Last, Last: claim.Last}}})
+		return errors.Join(claimErr, err)
 	}
-	oldest, err := ledger.Lookup(b.Context(), book, "r", claimsMiddle-int64(count)+1)
+	if s.sql == nil {
+		inParallel(b, count, add)
+	} else {
+		require.NoError(b, add(0))
+		s.sql.Exec(url, `INSERT INTO seqlease_claims SELECT counter_id, kept - 2*seq, id, kept - 2*seq, last_serial - 2*seq,
+			TRUE, owner_id, holder, rule_id, claimed_ms - seq FROM seqlease_claims, `+s.series(count-1))
+	}
+	oldest, err := ledger.Lookup(b.Context(), book, "r", claimsMiddle-2*int64(count)+3)
 	require.NoError(b, err)
-	require.Equal(b, ledger.Claimed, oldest.State)
+	require.Equal(b, ledger.HandedBack, oldest.State)
 	return book
+}
+
+// series is a table whose column seq runs from 1 to count.
+func (s ledgerServer) series(count int) string {
+	return fmt.Sprintf(map[string]string{"postgres": "generate_series(1, %d) AS series (seq)", "mariadb": "seq_1_to_%d"}[s.kind], count)
+}
+
+func inParallel(b *testing.B, count int, do func(n int) error) {
+	const workers = 250
+	errs := make(chan error, workers)
+	for first := range workers {
+		go func() {
+			var err error
+			for n := first; n < count && err == nil; n += workers {
+				err = do(n)
+			}
+			errs <- err
+		}()
+	}
+	for range workers {
+		require.NoError(b, <-errs)
+	}
+}
+
+// BenchmarkLedgerList reads a page of 100 keys from the middle of a million, beside the same among 10,000.
+func BenchmarkLedgerList(b *testing.B) {
+	run := func(b *testing.B, server ledgerServer) {
+		page := func(count int) benchtest.Loop {
+			lister := server.withKeys(b, count)
+			return func(n int) error {
+				for range n {
+					entries, err := lister.List(b.Context(), "tenant", tenantKey(count/2), 100)
+					if err != nil || len(entries) != 100 {
+						return errors.Join(err, fmt.Errorf("%d keys were listed", len(entries)))
+					}
+				}
+				return nil
+			}
+		}
+		large, small := page(1_000_000), page(10_000)
+		b.Run("page", func(b *testing.B) { benchtest.Run(b, large, benchtest.Baseline{Unit: "x-10000", Loop: small}) })
+	}
+	eachLedger(b, run)
+	b.Run("memory", func(b *testing.B) { run(b, ledgerServer{kind: "memory"}) })
+}
+
+func tenantKey(n int) string { return fmt.Sprint("tenant", 1_000_000+n) }
+
+func (s ledgerServer) withKeys(b *testing.B, count int) ledger.Lister {
+	book, url := ledger.Ledger(&ledger.Memory{}), ""
+	if s.kind != "memory" {
+		book, url = s.newLedger(b)
+	}
+	if s.sql != nil {
+		name := "CONCAT('tenant', 1000000 + seq)"
+		idAndName := map[string]string{"postgres": "sha256(%[1]s::bytea), %[1]s::bytea", "mariadb": "UNHEX(SHA2(%[1]s, 256)), %[1]s"}[s.kind]
+		s.sql.Exec(url, `INSERT INTO seqlease_counters (id, name, highest, closed, fingerprint, expire_ms)
+			SELECT `+fmt.Sprintf(idAndName, name)+`, 1, 1, '', 9223372036854775807 FROM `+s.series(count))
+	}
+	for first := 0; s.sql == nil && first < count; first += ledger.MaxBatch {
+		seals := make([]ledger.Seal, ledger.MaxBatch)
+		for i := range seals {
+			seals[i] = ledger.Seal{Key: tenantKey(first + i), UpTo: 1}
+		}
+		require.NoError(b, book.Seal(b.Context(), seals))
+	}
+	lister := book.(ledger.Lister)
+	counted, err := lister.Count(b.Context(), "tenant", 10_000)
+	require.NoError(b, err)
+	require.Equal(b, 10_000, counted)
+	return lister
 }
 
 // BenchmarkLedgerHandBack hands back the tails of 100,000 keys at once, as Close does. Run it with -benchtime 1x.
 func BenchmarkLedgerHandBack(b *testing.B) {
-	const keys, leasers = 100_000, 8
+	const keys = 100_000
 	eachLedger(b, func(b *testing.B, server ledgerServer) {
 		book, _ := server.newLedger(b)
 		l, err := ledger.NewLeaser(&leaser.Memory{}, book, ledger.Options{Timeout: time.Minute})
 		require.NoError(b, err)
 		defer l.Close()
-		tails, errs := make([]leaser.Tail, keys), make(chan error)
-		for first := range leasers {
-			go func() {
-				var err error
-				for i := first; i < keys && err == nil; i += leasers {
-					tails[i] = leaser.Tail{Key: fmt.Sprint("tenant", i), Range: leaser.Range{First: 2, Last: 10}}
-					_, err = l.Lease(b.Context(), leaser.Request{Key: tails[i].Key, Count: 10})
-				}
-				errs <- err
-			}()
-		}
-		for range leasers {
-			require.NoError(b, <-errs)
-		}
+		tails := make([]leaser.Tail, keys)
+		inParallel(b, keys, func(n int) error {
+			tails[n] = leaser.Tail{Key: tenantKey(n), Range: leaser.Range{First: 2, Last: 10}}
+			_, err := l.Lease(b.Context(), leaser.Request{Key: tails[n].Key, Count: 10})
+			return err
+		})
 		b.ResetTimer()
 		taken, err := l.HandBackAll(b.Context(), tails)
 		b.StopTimer()

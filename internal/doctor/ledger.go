@@ -9,6 +9,7 @@ import (
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/backoff"
+	"github.com/seqlease/seqlease/internal/durability"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
@@ -27,7 +28,7 @@ func ledgerFindings(ctx context.Context, sys *config.System, primaries []server)
 		return []Finding{reach}
 	}
 	findings := []Finding{reach}
-	if describer, ok := sys.Ledger.(ledger.Describer); !ok {
+	if describer, ok := sys.Ledger.(durability.Describer); !ok {
 		findings = append(findings, Finding{Check: "ledger crash", Verdict: Unknown, Detail: "this kind of ledger does not say whether it is durable",
 			Fix: "use PostgreSQL, MySQL or a second Redis in production"})
 	} else if described, err := describer.Describe(ctx); err != nil {
@@ -54,7 +55,7 @@ func ledgerReach(ctx context.Context, book ledger.Ledger) Finding {
 	return Finding{Check: "ledger", Verdict: Risk, Detail: err.Error(), Fix: fix}
 }
 
-func ledgerDurable(described ledger.Server) Finding {
+func ledgerDurable(described durability.Server) Finding {
 	f := Finding{Check: "ledger crash", Verdict: OK, Detail: described.Name + " keeps every claim that it confirms"}
 	for _, setting := range described.Settings {
 		want := setting.Name + " to " + setting.Durable[0]
@@ -72,9 +73,9 @@ func ledgerDurable(described ledger.Server) Finding {
 	return f
 }
 
-func ledgerApart(described ledger.Server, primaries []server) Finding {
+func ledgerApart(described durability.Server, primaries []server) Finding {
 	for _, primary := range primaries {
-		if described.RunID != "" && described.RunID == primary.facts["run_id"] || described.Name == "Redis at "+primary.Addr {
+		if described.RunID != "" && described.RunID == primary.facts["run_id"] || described.Addr != "" && described.Addr == primary.Addr {
 			return Finding{
 				Check: "ledger server", Verdict: Risk, Fix: "keep the ledger on another server, and on another machine",
 				Detail: "the ledger is on the counters' own Redis, so one fault loses both",

@@ -50,12 +50,13 @@ type Ledger interface {
 
 	// Prune folds up to MaxBatch claims that are older than keep into their
 	// closed marks. With none left, it forgets up to MaxBatch keys that expired
-	// longer ago than keep. It returns how many it removed.
+	// longer ago than keep, and last a batch of what was settled that long ago.
+	// It returns how many it removed.
 	Prune(ctx context.Context, keep time.Duration) (int, error)
 }
 
 // Lister is a [Ledger] that can list its keys. It leaves out those that hold a
-// brace, which are no counter's. This and the interfaces after it are optional.
+// brace, which are no counter's. It is optional, as is [Settler].
 type Lister interface {
 	// List returns up to limit keys that begin with prefix and follow after, in byte order.
 	List(ctx context.Context, prefix, after string, limit int) ([]Entry, error)
@@ -69,11 +70,6 @@ type Settler interface {
 	// Settle records ranges that owner claimed and will never issue. With closed,
 	// it also records that owner issued all else that it kept. It is safe to repeat.
 	Settle(ctx context.Context, owner string, dropped []leaser.Tail, closed bool) error
-}
-
-// Describer is a [Ledger] that can tell of its server.
-type Describer interface {
-	Describe(ctx context.Context) (Server, error)
 }
 
 // Errors to test for with [errors.Is].
@@ -176,23 +172,4 @@ func (r Records) End(limit int) int64 {
 		return maxSerial
 	}
 	return r.Claims[len(r.Claims)-1].Kept
-}
-
-// Server is what a ledger tells of the server that holds it.
-type Server struct {
-	// Name says what and where it is, and holds no secret.
-	Name string
-	// RunID tells one Redis process from another. Other servers have none.
-	RunID string
-	// Settings are those that decide whether a confirmed claim survives a crash.
-	Settings []Setting
-}
-
-// Setting is one setting of a server.
-type Setting struct {
-	Name string
-	// Value is empty if the server will not tell.
-	Value string
-	// Durable lists the values under which no confirmed claim is lost, the usual one first.
-	Durable []string
 }

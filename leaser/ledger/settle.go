@@ -38,17 +38,16 @@ func (l *Leaser) Dropped(key string, serials leaser.Range) {
 	}
 	if !d.sending && !d.closed {
 		d.sending = true
-		// What is not sent waits for the next drop, or for Close.
-		d.sender.Go(func() { _ = l.sendDrops(settler) })
+		d.sender.Go(func() { l.sendDrops(settler) })
 	}
 }
 
-// sendDrops sends until none is waiting. Only one runs at a time.
-func (l *Leaser) sendDrops(settler Settler) (err error) {
+// sendDrops runs until none is waiting. After a fault the rest wait for the next drop, or for Close.
+func (l *Leaser) sendDrops(settler Settler) {
+	var err error
 	for batch := l.drops.next(0, nil); len(batch) > 0; batch = l.drops.next(len(batch), err) {
 		err = l.repeatable(context.Background(), func(ctx context.Context) error { return settler.Settle(ctx, l.owner, batch, false) })
 	}
-	return err
 }
 
 // next takes note of how a batch fared, and returns the one to send now. With none, sending has ended.
@@ -57,35 +56,44 @@ func (d *drops) next(sent int, err error) (batch []leaser.Tail) {
 	defer d.mu.Unlock()
 	if err == nil {
 		d.waiting = d.waiting[sent:]
+	}
+	if err == nil && !d.closed {
 		batch = d.waiting[:min(len(d.waiting), MaxBatch)]
 	}
 	d.sending = len(batch) > 0
 	return batch
 }
 
-// close ends the sending in the background. It reports whether it was open, and has kept every drop.
-func (d *drops) close() bool {
+// close ends the sending in the background, and returns what is left to send.
+// It reports false if it was closed before, or has forgotten a drop.
+func (d *drops) close() (unsent []leaser.Tail, whole bool) {
 	d.mu.Lock()
-	whole := !d.closed && !d.forgotten
-	d.closed = true
+	whole, d.closed = !d.closed && !d.forgotten, true
 	d.mu.Unlock()
 	d.sender.Wait()
-	return whole
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.waiting, whole
 }
 
-// settle records that l's holder has closed, once every range that it dropped is on record.
+// settle records that l's holder has closed, with the last of its drops. One timeout bounds it all.
 func (l *Leaser) settle() error {
 	for _, d := range l.doubts.takeAll() {
 		l.Dropped(d.claim.Key, d.unused)
 	}
 	settler, ok := l.book.(Settler)
-	if !l.drops.close() || !ok || l.Stats().Claims == 0 {
+	unsent, whole := l.drops.close()
+	if !ok || !whole || l.Stats().Claims == 0 {
 		return nil
 	}
-	err := l.sendDrops(settler)
-	if err == nil {
-		err = l.repeatable(context.Background(), func(ctx context.Context) error { return settler.Settle(ctx, l.owner, nil, true) })
-	}
+	err := l.repeatable(context.Background(), func(ctx context.Context) error {
+		for ; len(unsent) > MaxBatch; unsent = unsent[MaxBatch:] {
+			if err := settler.Settle(ctx, l.owner, unsent[:MaxBatch], false); err != nil {
+				return err
+			}
+		}
+		return settler.Settle(ctx, l.owner, unsent, true)
+	})
 	if err != nil {
 		return fmt.Errorf("the ledger was not told of this close, so an audit will take it for a crash: %w", err)
 	}

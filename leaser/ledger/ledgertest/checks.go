@@ -209,7 +209,7 @@ func (c checker) pruning() {
 	c.hasMark("just gone", 5, 5)
 	c.hasMark(key, kept, 0)
 
-	for deadline := time.Now().Add(time.Minute); c.mark("just gone").Known || len(c.records(key).HandedBack) > 0; {
+	for deadline := time.Now().Add(time.Minute); c.mark("just gone").Known || len(c.records(key).HandedBack)+len(c.records("settling").Dropped) > 0; {
 		if removed, err := c.book.Prune(c.Context(), 0); err != nil || removed > ledger.MaxBatch || time.Now().After(deadline) {
 			c.Fatalf("Prune = %d, %v; want batches of at most %d, until all is folded", removed, err, ledger.MaxBatch)
 		}

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
+	"github.com/seqlease/seqlease/internal/durability"
 	"github.com/seqlease/seqlease/internal/redisconn"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -181,8 +183,8 @@ func (l *Ledger) Prune(ctx context.Context, keep time.Duration) (int, error) {
 	return int(new(fields(values[0])).number()), nil
 }
 
-// Describe implements [ledger.Describer].
-func (l *Ledger) Describe(ctx context.Context) (ledger.Server, error) {
+// Describe tells seqlease doctor of the server.
+func (l *Ledger) Describe(ctx context.Context) (durability.Server, error) {
 	facts := map[string]string{}
 	err := l.client.Retry(ctx, keys[0], func(conn *redisconn.Conn) error {
 		// Either of these may be denied, which leaves its facts unknown.
@@ -197,10 +199,15 @@ func (l *Ledger) Describe(ctx context.Context) (ledger.Server, error) {
 		return err
 	})
 	if err != nil {
-		return ledger.Server{}, fmt.Errorf("the ledger: %w", err)
+		return durability.Server{}, fmt.Errorf("the ledger: %w", err)
 	}
 	addr, err := l.client.PrimaryOf(ctx, keys[0])
-	return ledger.Server{Name: "Redis at " + addr, RunID: facts["run_id"], Settings: []ledger.Setting{
+	name := "Redis at " + addr
+	// Under Sentinel, go-redis gives every client the same word in place of an address.
+	if _, _, notAddr := net.SplitHostPort(addr); notAddr != nil {
+		name, addr = "the given client's Redis", ""
+	}
+	return durability.Server{Name: name, Addr: addr, RunID: facts["run_id"], Settings: []durability.Setting{
 		{Name: "appendonly", Value: facts["appendonly"], Durable: []string{"yes"}},
 		{Name: "appendfsync", Value: facts["appendfsync"], Durable: []string{"always"}},
 		{Name: "no-appendfsync-on-rewrite", Value: facts["no-appendfsync-on-rewrite"], Durable: []string{"no"}},

@@ -2,6 +2,8 @@ package redisledger_test
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
 	"testing"
 	"time"
 
@@ -34,19 +36,22 @@ func start(t *testing.T, config ...string) (*redistest.Server, *redisledger.Ledg
 var claim = ledger.Claim{Key: "k", Range: leaser.Range{First: 1, Last: 10}, ID: "id", Owner: "me"}
 
 // everyCall returns the error of each method but Init.
-func everyCall(ctx context.Context, book ledger.Ledger) []error {
+func everyCall(ctx context.Context, book *redisledger.Ledger) []error {
 	_, marks := book.Marks(ctx, []string{"k"})
 	_, records := book.Records(ctx, "k", 0, 1)
 	claimed := book.Claim(ctx, claim)
 	_, handBack := book.HandBack(ctx, "me", []leaser.Tail{{Key: "k", Range: claim.Range}})
 	_, prune := book.Prune(ctx, 0)
-	return []error{marks, records, claimed, handBack, prune, book.Seal(ctx, []ledger.Seal{{Key: "k", UpTo: 5}})}
+	_, list := book.List(ctx, "", "", 1)
+	_, count := book.Count(ctx, "", 1)
+	settle := book.Settle(ctx, "me", []leaser.Tail{{Key: "k", Range: claim.Range}}, true)
+	return []error{marks, records, claimed, handBack, prune, list, count, settle, book.Seal(ctx, []ledger.Seal{{Key: "k", UpTo: 5}})}
 }
 
 func TestConformance(t *testing.T) {
 	server, book := start(t)
 	ledgertest.Run(t, book)
-	for _, set := range []string{"claims", "handed_back", "ages"} {
+	for _, set := range []string{"claims", "handed_back", "ages", "drops", "drop_ages", "holders"} {
 		assert.LessOrEqual(t, server.Int("ZCARD", "{seqlease:ledger}:"+set), int64(1), "pruning leaves only the last claim in %s", set)
 	}
 }
@@ -138,4 +143,21 @@ func TestDescribe(t *testing.T) {
 		values = append(values, setting.Value)
 	}
 	assert.Equal(t, []string{"yes", "everysec", "no", "allkeys-lru"}, values)
+}
+
+func TestTheFirstRevisionIsMigrated(t *testing.T) {
+	server, book := start(t)
+	ctx, sum := t.Context(), sha256.Sum256([]byte("old"))
+	server.Do("SET", "{seqlease:ledger}:schema", "1")
+	server.Do("HSET", "{seqlease:ledger}:counters", base64.RawURLEncoding.EncodeToString(sum[:16]), "000000000000007000000000000007999999999999999")
+	for i, err := range everyCall(ctx, book) {
+		require.ErrorIs(t, err, ledger.ErrNotInitialized, i)
+	}
+	require.NoError(t, book.Init(ctx))
+	assert.EqualValues(t, 1, server.Int("GET", "{seqlease:ledger}:schema"), "the first revision's processes refuse any other")
+
+	require.NoError(t, book.Seal(ctx, []ledger.Seal{{Key: "old"}}))
+	entries, err := book.List(ctx, "", "", 10)
+	require.NoError(t, err)
+	assert.Equal(t, []ledger.Entry{{Key: "old", Mark: ledger.Mark{Known: true, Highest: 7, Closed: 7}}}, entries)
 }

@@ -3,6 +3,7 @@ package sqlledger
 import (
 	_ "embed"
 
+	"github.com/seqlease/seqlease/internal/durability"
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
 
@@ -44,7 +45,7 @@ type dialect struct {
 	writableWith bool
 	// showSettings reads the name and value of each of settings.
 	showSettings string
-	settings     []ledger.Setting
+	settings     []durability.Setting
 }
 
 var (
@@ -73,7 +74,7 @@ var dialects = map[Dialect]dialect{
 			fingerprint = CASE WHEN ` + unbound + ` THEN excluded.fingerprint ELSE seqlease_counters.fingerprint END`,
 		shortName: "substr(name, 1, 1024)", orKeep: "ON CONFLICT DO NOTHING",
 		showSettings: "SELECT name, setting FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit')",
-		settings: []ledger.Setting{
+		settings: []durability.Setting{
 			{Name: "fsync", Durable: []string{"on"}},
 			{Name: "synchronous_commit", Durable: []string{"on", "local", "remote_write", "remote_apply"}},
 		},
@@ -92,7 +93,7 @@ var dialects = map[Dialect]dialect{
 			changes = changes + 1`,
 		shortName: "short_name", orKeep: "ON DUPLICATE KEY UPDATE settled_ms = settled_ms",
 		showSettings: "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('innodb_flush_log_at_trx_commit', 'log_bin', 'sync_binlog')",
-		settings: []ledger.Setting{
+		settings: []durability.Setting{
 			{Name: "innodb_flush_log_at_trx_commit", Durable: []string{"1", "3"}},
 			{Name: "sync_binlog", Durable: []string{"1"}},
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/internal/durability"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
@@ -101,7 +102,7 @@ func TestMariaDBSetUps(t *testing.T) {
 	t.Run("a binary log must be synced too", func(t *testing.T) {
 		described, err := open(t, server.URL()).Describe(ctx)
 		require.NoError(t, err)
-		assert.Contains(t, described.Settings, ledger.Setting{Name: "sync_binlog", Value: "0", Durable: []string{"1"}})
+		assert.Contains(t, described.Settings, durability.Setting{Name: "sync_binlog", Value: "0", Durable: []string{"1"}})
 	})
 	t.Run("a log of statements is named", func(t *testing.T) {
 		server.Exec(server.URL(), "SET GLOBAL binlog_format = STATEMENT")

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/internal/durability"
 )
 
 // Ledger is a [ledger.Ledger] in a database. If a call's context has no
@@ -48,8 +48,8 @@ func (l *Ledger) Close() error {
 	return nil
 }
 
-// Describe implements [ledger.Describer].
-func (l *Ledger) Describe(ctx context.Context) (ledger.Server, error) {
+// Describe tells seqlease doctor of the server.
+func (l *Ledger) Describe(ctx context.Context) (durability.Server, error) {
 	values := map[string]string{}
 	scan := func(rows *sql.Rows) error {
 		var name, value string
@@ -60,11 +60,11 @@ func (l *Ledger) Describe(ctx context.Context) (ledger.Server, error) {
 	err := l.connected(ctx, readTimeout, func(ctx context.Context, conn *sql.Conn) error {
 		return l.session(conn).query(ctx, scan, l.dialect.showSettings)
 	})
-	server := ledger.Server{Name: l.name}
+	server := durability.Server{Name: l.name}
 	for _, setting := range l.dialect.settings {
 		// With a binary log, recovery undoes each transaction that the log lacks.
 		if setting.Name != "sync_binlog" || values["log_bin"] != "OFF" {
-			server.Settings = append(server.Settings, ledger.Setting{Name: setting.Name, Value: values[setting.Name], Durable: slices.Clone(setting.Durable)})
+			server.Settings = append(server.Settings, durability.Setting{Name: setting.Name, Value: values[setting.Name], Durable: slices.Clone(setting.Durable)})
 		}
 	}
 	return server, err

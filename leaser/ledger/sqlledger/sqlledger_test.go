@@ -2,6 +2,7 @@ package sqlledger_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"log/slog"
 	"os/exec"
 	"regexp"
@@ -41,6 +42,7 @@ func TestOnRealServers(t *testing.T) {
 				"as a leaser":                      asLeaser,
 				"missing tables":                   missingTables,
 				"a newer schema":                   newerSchema,
+				"the first revision":               firstRevision,
 				"printed schema and few rights":    fewRights,
 				"wrong login":                      wrongLogin,
 				"with no Redis":                    withNoRedis,
@@ -76,13 +78,16 @@ func patient(t *testing.T) context.Context {
 var claim = ledger.Claim{Key: "k", Range: leaser.Range{First: 1, Last: 10}, ID: "id", Owner: "me"}
 
 // everyCall returns the error of each method but Init.
-func everyCall(ctx context.Context, book ledger.Ledger) []error {
+func everyCall(ctx context.Context, book *sqlledger.Ledger) []error {
 	_, marks := book.Marks(ctx, []string{"k"})
 	_, records := book.Records(ctx, "k", 0, 1)
 	claimed := book.Claim(ctx, claim)
 	_, handBack := book.HandBack(ctx, "me", []leaser.Tail{{Key: "k", Range: claim.Range}})
 	_, prune := book.Prune(ctx, 0)
-	return []error{marks, records, claimed, handBack, prune, book.Seal(ctx, []ledger.Seal{{Key: "k", UpTo: 5}})}
+	_, list := book.List(ctx, "", "", 1)
+	_, count := book.Count(ctx, "", 1)
+	settle := book.Settle(ctx, "me", []leaser.Tail{{Key: "k", Range: claim.Range}}, true)
+	return []error{marks, records, claimed, handBack, prune, list, count, settle, book.Seal(ctx, []ledger.Seal{{Key: "k", UpTo: 5}})}
 }
 
 // ownPool gives the pool the strictest isolation, which the ledger must not depend on.
@@ -267,4 +272,34 @@ func TestNoDriverIsLinked(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 	assert.Contains(t, string(output), `add: import _ "github.com/jackc/pgx/v5/stdlib"`)
 	assert.Contains(t, string(output), `add: import _ "github.com/go-sql-driver/mysql"`)
+}
+
+// firstRevision migrates under a writer that knows only the first revision, and refuses any version but 1.
+func firstRevision(t *testing.T, db database) {
+	first, _, _ := strings.Cut(db.dialect.Schema(), ";\n\n-- Revision 2.")
+	db.Exec(db.url, strings.Split(first, ";\n")...)
+	ctx, book, old := patient(t), open(t, db.url), db.DB(db.url)
+	closeAsBefore := func(key string) {
+		insert := "INSERT INTO seqlease_counters (id, name, highest, closed, fingerprint, expire_ms) VALUES ($1, $2, 7, 7, '', 9223372036854775807)"
+		if db.dialect == sqlledger.MySQL {
+			insert = strings.Replace(insert, "$1, $2", "?, ?", 1)
+		}
+		id := sha256.Sum256([]byte(key))
+		_, err := old.Exec(insert, id[:], []byte(key))
+		require.NoError(t, err)
+		var version int
+		require.NoError(t, old.QueryRow("SELECT MAX(version) FROM seqlease_schema").Scan(&version))
+		require.Equal(t, 1, version)
+	}
+	closeAsBefore("before")
+	for i, err := range everyCall(ctx, book) {
+		require.ErrorIs(t, err, ledger.ErrNotInitialized, i)
+	}
+	require.NoError(t, book.Init(ctx))
+	closeAsBefore("since")
+	db.Exec(db.url, "INSERT INTO seqlease_revisions VALUES (3)")
+	entries, err := book.List(ctx, "", "", 10)
+	require.NoError(t, err)
+	mark := ledger.Mark{Known: true, Highest: 7, Closed: 7}
+	assert.Equal(t, []ledger.Entry{{Key: "before", Mark: mark}, {Key: "since", Mark: mark}}, entries)
 }

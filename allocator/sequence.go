@@ -22,10 +22,10 @@ const MaxBatch = 10_000_000
 type Sequence struct {
 	window  atomic.Pointer[window] // nil unless the sequence is drawing fast
 	current atomic.Pointer[route]  // the last that held for now; checked before each use
-	dated   atomic.Pointer[route]  // the same, for a date of the caller's choice
 	series  *series
-	vars    []rules.Var
 	local   bool
+	dated   atomic.Pointer[route]  // as current, for a date of the caller's choice
+	vars    []rules.Var
 }
 
 // Local returns a new handle on the same rule and variables, for one goroutine

@@ -66,7 +66,7 @@ func (w *window) drawn() int64 { return min(w.cursor.Load(), w.last) + 1 - w.fir
 // window and says how far it got. Reading, then stopping, would be a race.
 func (w *window) close() leaser.Range {
 	unused := leaser.Range{First: min(w.cursor.Swap(w.last), w.last) + 1, Last: w.last}
-	w.pace.calls += (unused.First - w.first) / w.batch
+	w.pace.calls += int32((unused.First - w.first) / w.batch)
 	return unused
 }
 
@@ -74,7 +74,7 @@ func (w *window) close() leaser.Range {
 type pace struct {
 	stamp           *rules.Stamp
 	since           instant
-	calls, previous int64
+	calls, previous int32
 }
 
 // note counts a call, and reports whether the calls have earned a window.
@@ -98,7 +98,7 @@ func (p *pace) turn(stamp *rules.Stamp, now instant) {
 
 // windowSize returns the size that the pace has earned for calls of count serials.
 func (p *pace) windowSize(count int64, local bool) int64 {
-	calls := max(p.calls, p.previous)
+	calls := int64(max(p.calls, p.previous))
 	if local {
 		return min(calls/localDivisor, maxWindow)
 	}
@@ -107,7 +107,8 @@ func (p *pace) windowSize(count int64, local bool) int64 {
 
 // charge takes back the calls that earned so many lost serials, so that they cannot earn more.
 func (p *pace) charge(lost int64) {
-	p.calls, p.previous = max(p.calls-lost*localDivisor, 0), max(p.previous-lost*localDivisor, 0)
+	earned := int32(lost * localDivisor)
+	p.calls, p.previous = max(p.calls-earned, 0), max(p.previous-earned, 0)
 }
 
 func sameText(a, b *rules.Stamp) bool { return a == b || a != nil && a.SameText(b) }

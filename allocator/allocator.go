@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"unique"
 
 	"github.com/seqlease/seqlease/internal/versions"
 	"github.com/seqlease/seqlease/leaser"
@@ -190,7 +191,7 @@ func (a *Allocator) newHandle(ctx context.Context, id string, vars []rules.Var) 
 	c.vars = c.one[:0]
 	for _, v := range vars {
 		// A value may be a slice of something large, such as a request.
-		c.vars = append(c.vars, rules.Var{Name: strings.Clone(v.Name), Value: strings.Clone(v.Value)})
+		c.vars = append(c.vars, rules.Var{Name: unique.Make(v.Name).Value(), Value: strings.Clone(v.Value)})
 	}
 	return c, nil
 }

@@ -26,10 +26,11 @@ type link = atomic.Pointer[cached]
 
 // cached holds a handle and its usual one variable by value, so that finding it costs few cache misses.
 type cached struct {
-	Sequence
-	next link
 	hash uint64
-	one  [1]rules.Var
+	next link
+	Sequence
+	one [1]rules.Var
+	_   [16]byte // a 128-byte object is aligned to its size
 }
 
 func newHandles(limit int) *handles {
@@ -70,7 +71,7 @@ func (h *handles) add(c *cached) bool {
 			h.count--
 		}
 	}
-	if h.count >= len(buckets)/2 {
+	if h.count >= len(buckets)/4 {
 		buckets = doubled(buckets)
 		h.buckets.Store(new(buckets))
 	}

@@ -46,7 +46,8 @@ func (s *Sequence) Take(ctx context.Context) (rules.Number, error) {
 			return w.stamp.Number(serial), nil
 		}
 	}
-	return s.drawOne(ctx, nil)
+	stamp, serial, err := s.draw(ctx, 1, nil)
+	return stamp.Number(serial), err
 }
 
 // Next returns the next number as text.
@@ -58,7 +59,8 @@ func (s *Sequence) Next(ctx context.Context) (string, error) {
 // TakeAt returns the next number of the period that holds at, printed with that
 // date. It reaches back as far as the rule's retain, and ahead by a year.
 func (s *Sequence) TakeAt(ctx context.Context, at time.Time) (rules.Number, error) {
-	return s.drawOne(ctx, &at)
+	stamp, serial, err := s.draw(ctx, 1, &at)
+	return stamp.Number(serial), err
 }
 
 // TakeN returns count numbers with consecutive serials, or none. Since serials
@@ -86,11 +88,6 @@ func (s *Sequence) takeBatch(ctx context.Context, count int, at *time.Time) (rul
 		return rules.Batch{}, err
 	}
 	return stamp.Batch(first, count), nil
-}
-
-func (s *Sequence) drawOne(ctx context.Context, at *time.Time) (rules.Number, error) {
-	stamp, serial, err := s.draw(ctx, 1, at)
-	return stamp.Number(serial), err
 }
 
 // draw serves a call that has no window. It checks the rule and the clock, then

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/internal/latency"
 	"github.com/seqlease/seqlease/internal/test/benchtest"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/rules"
@@ -30,11 +31,11 @@ func BenchmarkMillionASecond(b *testing.B) {
 			require.NoError(b, err)
 			drawAMillionASecond(b, seq, span, func(time.Duration) {})
 
-			before, latency := a.Stats(), benchtest.NewHistogram()
-			drawAMillionASecond(b, seq, span, func(took time.Duration) { _ = latency.RecordValue(int64(took)) })
+			before, took := a.Stats(), new(latency.Histogram)
+			drawAMillionASecond(b, seq, span, took.Add)
 			after := a.Stats()
 			require.Equal(b, c.periods, after.Keys)
-			benchtest.ReportPercentiles(b, latency)
+			benchtest.ReportPercentiles(b, took)
 			b.ReportMetric(float64(after.Waits-before.Waits), "waits")
 			b.ReportMetric(float64(after.Leases-before.Leases)*1e6/float64(after.Issued-before.Issued), "redis-calls/million")
 			b.ReportMetric(float64(after.Issued-before.Issued)/span.Seconds(), "numbers/s")

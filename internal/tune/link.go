@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/seqlease/seqlease/internal/backoff"
 	"github.com/seqlease/seqlease/leaser"
 )
 
@@ -19,7 +20,7 @@ type link struct {
 func (l *link) Lease(ctx context.Context, req leaser.Request) (leaser.Grant, error) {
 	l.leases.Add(1)
 	l.usualSize.Store(req.OnLoss.LeaseSize)
-	if l.delay > 0 && !sleep(ctx, l.delay) {
+	if l.delay > 0 && !backoff.Sleep(l.delay, ctx.Done()) {
 		return leaser.Grant{}, ctx.Err()
 	}
 	return l.Leaser.Lease(ctx, req)

@@ -1,115 +1,117 @@
 package tune
 
 import (
-	"image/color"
+	"bytes"
+	"fmt"
 	"io"
 	"math"
 	"slices"
 
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/plotter"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgsvg"
-
 	"github.com/seqlease/seqlease/internal/sizing"
 )
 
-var (
-	fixedColor    = color.RGBA{R: 0x1f, G: 0x5f, B: 0xa8, A: 0xff}
-	adaptiveColor = color.RGBA{R: 0xd9, G: 0x6a, B: 0x0b, A: 0xff}
+// The picture is four panels, each with a plot inside its margins.
+const (
+	panelWidth, panelHeight = 450, 290
+	plotLeft, plotRight     = 60, 425
+	plotTop, plotBottom     = 40, 240
+
+	fixedColor, adaptiveColor = "#1f5fa8", "#d96a0b"
 )
 
 // A panel draws one figure against the lease size.
 type panel struct {
-	title  string
-	value  func(outcome) float64
-	linear bool    // from 0 to 100, not logarithmic
-	goal   float64 // drawn as a line, unless 0
+	title   string
+	value   func(outcome) float64
+	percent bool    // its axis runs from 0 to 100, and is not logarithmic
+	goal    float64 // drawn as a line, unless 0
 }
 
 // WriteSVG draws what a larger lease buys and what it costs.
 func (t *Tuning) WriteSVG(out io.Writer) error {
 	w := t.workload
 	panels := []panel{
-		{title: "Callers that waited, % (measured)", linear: true, value: func(o outcome) float64 { return 100 * o.waitedShare() }},
+		{title: "Callers that waited, % (measured)", percent: true, value: func(o outcome) float64 { return 100 * o.waitedShare() }},
 		{title: "Redis calls a second (computed if rare)", value: func(o outcome) float64 { calls, _ := w.callsPerSecond(o); return calls }},
 		{title: "Seconds of outage covered (computed)", goal: w.Outage.Seconds(), value: func(o outcome) float64 { return w.secondsCovered(o.size) }},
 		{title: "Numbers lost to one crash (computed)", value: func(o outcome) float64 { return sizing.MostStock * o.size }},
 	}
-	plots := make([]*plot.Plot, len(panels))
+	var svg bytes.Buffer
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="12">
+<rect width="100%%" height="100%%" fill="white"/>
+`, 2*panelWidth, 2*panelHeight+30)
 	for i, p := range panels {
-		var err error
-		if plots[i], err = t.plot(p); err != nil {
-			return err
-		}
+		fmt.Fprintf(&svg, "<g transform='translate(%d %d)' text-anchor='middle'>\n", i%2*panelWidth, i/2*panelHeight)
+		t.draw(&svg, p)
+		svg.WriteString("</g>\n")
 	}
-	image := vgsvg.New(24*vg.Centimeter, 16*vg.Centimeter)
-	page, pad := draw.New(image), 5*vg.Millimeter
-	page.SetColor(color.White)
-	page.Fill(page.Path())
-	tiles := draw.Tiles{Rows: 2, Cols: 2, PadX: 2 * pad, PadY: pad, PadTop: pad, PadBottom: pad, PadLeft: pad, PadRight: pad}
-	for i, canvas := range slices.Concat(plot.Align([][]*plot.Plot{plots[:2], plots[2:]}, tiles, page)...) {
-		plots[i].Draw(canvas)
-	}
-	_, err := image.WriteTo(out)
+	fmt.Fprintf(&svg, "<text x='%d' y='%d'><tspan fill='%s'>● fixed size</tspan><tspan dx='24' fill='%s'>▲ adaptive default</tspan>"+
+		"<tspan dx='24'>- - outage to cover</tspan></text>\n</svg>\n", plotLeft, 2*panelHeight+15, fixedColor, adaptiveColor)
+	_, err := svg.WriteTo(out)
 	return err
 }
 
-func (t *Tuning) plot(panel panel) (*plot.Plot, error) {
-	var points plotter.XYs
+func (t *Tuning) draw(svg *bytes.Buffer, p panel) {
+	var sizes, values []float64
+	for _, o := range append(slices.Clone(t.fixed), t.adaptive) {
+		sizes, values = append(sizes, o.size), append(values, p.value(o))
+	}
+	if p.goal > 0 {
+		values = append(values, p.goal)
+	}
+	x := decades(sizes, plotLeft, plotRight)
+	y := axis{ticks: []float64{0, 25, 50, 75, 100}, place: func(v float64) float64 { return plotBottom + v/100*(plotTop-plotBottom) }}
+	if !p.percent {
+		y = decades(values, plotBottom, plotTop)
+	}
+
+	const middle = (plotLeft + plotRight) / 2
+	fmt.Fprintf(svg, "<text x='%d' y='%d' font-size='14'>%s</text><text x='%[1]d' y='%[4]d'>lease size</text>\n", middle, plotTop-14, p.title, plotBottom+36)
+	for _, tick := range x.ticks {
+		fmt.Fprintf(svg, "<path d='M%.0f %dV%d' stroke='#e4e4e4'/><text x='%.0[1]f' y='%[4]d'>%s</text>\n",
+			x.place(tick), plotTop, plotBottom, plotBottom+18, abbreviated(tick))
+	}
+	for _, tick := range y.ticks {
+		fmt.Fprintf(svg, "<path d='M%d %.0fH%d' stroke='#e4e4e4'/><text x='%[1]d' y='%.0[2]f' dx='-8' dy='4' text-anchor='end'>%[4]s</text>\n",
+			plotLeft, y.place(tick), plotRight, abbreviated(tick))
+	}
+	if p.goal > 0 {
+		fmt.Fprintf(svg, "<path d='M%d %.0fH%d' stroke='black' stroke-dasharray='5 4'/>\n", plotLeft, y.place(p.goal), plotRight)
+	}
+	line := ""
 	for _, o := range t.fixed {
-		points = append(points, plotter.XY{X: o.size, Y: panel.value(o)})
+		line += fmt.Sprintf(" %.0f,%.0f", x.place(o.size), y.place(p.value(o)))
+		fmt.Fprintf(svg, "<circle cx='%.0f' cy='%.0f' r='3.5' fill='%s'/>\n", x.place(o.size), y.place(p.value(o)), fixedColor)
 	}
-	line, dots, err := plotter.NewLinePoints(points)
-	if err != nil {
-		return nil, err
-	}
-	adaptive, err := plotter.NewScatter(plotter.XYs{{X: t.adaptive.size, Y: panel.value(t.adaptive)}})
-	if err != nil {
-		return nil, err
-	}
-	line.Color, dots.Color, dots.Shape = fixedColor, fixedColor, draw.CircleGlyph{}
-	adaptive.Color, adaptive.Shape, adaptive.Radius = adaptiveColor, draw.PyramidGlyph{}, 5
-
-	p, grid := plot.New(), plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = color.Gray{Y: 0xe4}, color.Gray{Y: 0xe4}
-	p.Title.Text, p.X.Label.Text = panel.title, "lease size"
-	p.Title.Padding, p.Legend.Left, p.Legend.XOffs, p.Legend.Padding = 6, true, 4*vg.Centimeter, 2
-	p.Y.Tick.Color = color.Transparent // a wider fallback font would run into the marks
-	p.Add(grid, line, dots, adaptive)
-	if panel.goal > 0 {
-		goal := plotter.NewFunction(func(float64) float64 { return panel.goal })
-		goal.Dashes = []vg.Length{4, 3}
-		p.Add(goal)
-		p.Legend.Add("outage to cover", goal)
-	}
-	useDecades(&p.X)
-	if panel.linear {
-		p.Y.Min, p.Y.Max, p.Legend.Top = 0, 100, true
-		p.Legend.Add("fixed size", line, dots)
-		p.Legend.Add("adaptive default", adaptive)
-	} else {
-		useDecades(&p.Y)
-	}
-	return p, nil
+	fmt.Fprintf(svg, "<polyline points='%s' fill='none' stroke='%s'/>\n", line, fixedColor)
+	fmt.Fprintf(svg, "<path d='M%.0f %.0fm0 -7l6 11h-12z' fill='%s'/>\n", x.place(t.adaptive.size), y.place(p.value(t.adaptive)), adaptiveColor)
 }
 
-func decadeLabel(exponent int) string {
-	if exponent < 3 {
-		return rounded(math.Pow10(exponent))
-	}
-	thousands := min(exponent/3, 3)
-	return rounded(math.Pow10(exponent-3*thousands)) + "kMG"[thousands-1:thousands]
+// An axis places a value in a panel.
+type axis struct {
+	ticks []float64
+	place func(float64) float64
 }
 
-// useDecades makes an axis logarithmic, from one power of ten to another.
-func useDecades(axis *plot.Axis) {
-	low := int(math.Floor(math.Log10(axis.Min)))
-	high := max(int(math.Ceil(math.Log10(axis.Max))), low+1)
-	var ticks plot.ConstantTicks
+// decades returns a logarithmic axis between the powers of ten that enclose values.
+func decades(values []float64, from, to float64) axis {
+	low := math.Floor(math.Log10(slices.Min(values)))
+	high := max(math.Ceil(math.Log10(slices.Max(values))), low+1)
+	a := axis{place: func(v float64) float64 { return from + (math.Log10(v)-low)/(high-low)*(to-from) }}
 	for exponent := low; exponent <= high; exponent++ {
-		ticks = append(ticks, plot.Tick{Value: math.Pow10(exponent), Label: decadeLabel(exponent)})
+		a.ticks = append(a.ticks, math.Pow(10, exponent))
 	}
-	axis.Min, axis.Max, axis.Scale, axis.Tick.Marker = math.Pow10(low), math.Pow10(high), plot.LogScale{}, ticks
+	return a
+}
+
+func abbreviated(v float64) string {
+	switch {
+	case v >= 1e9:
+		return rounded(v/1e9) + "G"
+	case v >= 1e6:
+		return rounded(v/1e6) + "M"
+	case v >= 1e3:
+		return rounded(v/1e3) + "k"
+	}
+	return rounded(v)
 }

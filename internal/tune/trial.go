@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
-
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/internal/backoff"
+	"github.com/seqlease/seqlease/internal/latency"
 	"github.com/seqlease/seqlease/internal/sizing"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
@@ -61,13 +61,13 @@ func runTrial(ctx context.Context, w Workload, fixedSize int64) (o outcome, err 
 
 	before, began := link.leases.Load(), time.Now()
 	err = each(processes, func(i int, p *process) error { return p.draw(ctx, w, i, began) })
-	latency := newHistogram()
+	var all latency.Histogram
 	for _, p := range processes {
-		latency.Merge(p.latency)
+		all.Merge(&p.latency)
 		o.waited += p.waited
 	}
 	o.leases, o.size = link.leases.Load()-before, float64(link.usualSize.Load())
-	o.calls, o.p9999 = latency.TotalCount(), time.Duration(latency.ValueAtPercentile(99.99))
+	o.calls, o.p9999 = all.Count(), all.Percentile(99.99)
 	return o, err
 }
 
@@ -83,13 +83,11 @@ func each(processes []*process, do func(int, *process) error) error {
 	return cmp.Or(errs...)
 }
 
-func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, int64(time.Hour), 2) }
-
 // A process is one allocator and the callers that arrive at it.
 type process struct {
 	allocator *allocator.Allocator
 	seq       *allocator.Sequence
-	latency   *hdrhistogram.Histogram
+	latency   latency.Histogram
 	waited    int64
 }
 
@@ -99,7 +97,7 @@ func newProcess(ctx context.Context, l leaser.Leaser, spec rules.Spec) (*process
 		return nil, err
 	}
 	seq, err := a.Sequence(ctx, "tune")
-	return &process{allocator: a, seq: seq, latency: newHistogram()}, err
+	return &process{allocator: a, seq: seq}, err
 }
 
 func (p *process) close(ctx context.Context) error { return p.allocator.Close(ctx) }
@@ -128,7 +126,7 @@ func (p *process) draw(ctx context.Context, w Workload, index int, began time.Ti
 		}
 		now := time.Since(began)
 		if now < due {
-			if !sleep(ctx, max(due-now, min(time.Millisecond, w.Trial-now))) {
+			if !backoff.Sleep(max(due-now, min(time.Millisecond, w.Trial-now)), ctx.Done()) {
 				return ctx.Err()
 			}
 			now = time.Since(began)
@@ -149,17 +147,6 @@ func (p *process) draw(ctx context.Context, w Workload, index int, began time.Ti
 		if due < stalledUntil {
 			p.waited, now = p.waited+1, due
 		}
-		if err := p.latency.RecordValue(int64(done - now)); err != nil {
-			return err
-		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
+		p.latency.Add(done - now)
 	}
 }

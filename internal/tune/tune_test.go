@@ -44,6 +44,7 @@ func TestTunerMeasuresWaitsAndCalls(t *testing.T) {
 	assert.Contains(t, text, "This is the default.")
 	assert.NotContains(t, text, "Warning")
 	assert.Contains(t, svg, "adaptive default")
+	assert.NotRegexp(t, "NaN|Inf|%!", svg)
 	assert.NoError(t, xml.Unmarshal([]byte(svg), new(struct{})))
 }
 
@@ -61,6 +62,15 @@ func TestTunerAdvice(t *testing.T) {
 
 	text, _ = tuned(t, rules.Spec{Pattern: "{date:yyMMdd}{serial:4}", Overflow: rules.OverflowWiden}, 15*time.Second)
 	assert.Contains(t, text, "lease: {size: 17000}")
+}
+
+func TestTunerWarnsOfCapacityUnderEveryReset(t *testing.T) {
+	for reset, digits := range map[rules.Reset]string{
+		rules.Hourly: "7", rules.Daily: "9", rules.Weekly: "10", rules.Monthly: "10", rules.Quarterly: "11", rules.Yearly: "11", rules.Never: "12",
+	} {
+		text, _ := tuned(t, rules.Spec{Pattern: "{isoyear}{isoweek}{date:yyMMddHH}{serial:6}", Reset: reset}, time.Second)
+		assert.Contains(t, text, "use {serial:"+digits+"}", reset)
+	}
 }
 
 func ExampleTune() {

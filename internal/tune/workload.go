@@ -58,7 +58,8 @@ const day, year = 24 * time.Hour, 366 * 24 * time.Hour
 // demand returns what the longest period draws. A rule that never resets should last ten years.
 func (w Workload) demand() float64 {
 	period := map[rules.Reset]time.Duration{
-		rules.Hourly: time.Hour, rules.Daily: day, rules.Weekly: 7 * day, rules.Monthly: 31 * day, rules.Yearly: year, rules.Never: 10 * year,
+		rules.Hourly: time.Hour, rules.Daily: day, rules.Weekly: 7 * day, rules.Monthly: 31 * day,
+		rules.Quarterly: 92 * day, rules.Yearly: year, rules.Never: 10 * year,
 	}[w.Rule.Effective().Reset]
 	return float64(w.Rate) * period.Seconds()
 }

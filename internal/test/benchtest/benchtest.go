@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
 	"github.com/gomodule/redigo/redis"
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/latency"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/rules"
 )
@@ -106,17 +106,17 @@ func (c *cost) add(b *testing.B, callers, n int, loop Loop) time.Duration {
 
 // Percentiles times each turn of loop. Every figure includes one read of the clock.
 func Percentiles(b *testing.B, loop Loop) {
-	all := NewHistogram()
-	histograms := make(chan *hdrhistogram.Histogram, runtime.GOMAXPROCS(0))
+	all := new(latency.Histogram)
+	histograms := make(chan *latency.Histogram, runtime.GOMAXPROCS(0))
 	for range cap(histograms) {
-		histograms <- NewHistogram()
+		histograms <- new(latency.Histogram)
 	}
 	Run(b, func(n int) (err error) {
 		own, epoch := <-histograms, time.Now()
 		for i := 0; i < n && err == nil; i++ {
 			began := time.Since(epoch)
 			err = loop(1)
-			_ = own.RecordValue(int64(time.Since(epoch) - began))
+			own.Add(time.Since(epoch) - began)
 		}
 		histograms <- own
 		return err
@@ -127,15 +127,11 @@ func Percentiles(b *testing.B, loop Loop) {
 	ReportPercentiles(b, all)
 }
 
-// NewHistogram returns a histogram of nanoseconds.
-func NewHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, int64(time.Hour), 2) }
-
 // ReportPercentiles reports a histogram in place of the mean of the whole loop.
-func ReportPercentiles(b *testing.B, h *hdrhistogram.Histogram) {
+func ReportPercentiles(b *testing.B, h *latency.Histogram) {
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(h.Mean(), "mean-ns")
 	for unit, percentile := range map[string]float64{"p50-ns": 50, "p99-ns": 99, "p99.99-ns": 99.99, "max-ns": 100} {
-		b.ReportMetric(float64(h.ValueAtPercentile(percentile)), unit)
+		b.ReportMetric(float64(h.Percentile(percentile)), unit)
 	}
 }
 
@@ -186,6 +182,7 @@ func Open(b *testing.B, url string, spec rules.Spec, adjust ...func(*config.Conf
 	for _, change := range adjust {
 		change(&cfg)
 	}
+	require.NoError(b, cfg.Init(b.Context(), config.InitOptions{}))
 	a, err := cfg.Open(b.Context())
 	require.NoError(b, err)
 	b.Cleanup(func() {

@@ -29,23 +29,26 @@ func (a *api) preview(w http.ResponseWriter, r *http.Request) error {
 	if query.Has("at") {
 		at = new(query.Get("at"))
 	}
-	review, err := a.review(rule, at, varParameters(query))
+	preview, err := a.previewAt(r, rule, at, varParameters(query))
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, review)
+	return writeJSON(w, http.StatusOK, preview)
 }
 
-// review previews the rule at a time as the caller wrote it, or now.
-func (a *api) review(rule *rules.Rule, at *string, vars []rules.Var) (rules.Review, error) {
-	if at == nil {
-		return rule.Review(a.now(), vars...)
+// previewAt previews the rule at a time as the caller wrote it, or now.
+func (a *api) previewAt(r *http.Request, rule *rules.Rule, at *string, vars []rules.Var) (preview rules.Preview, err error) {
+	moment := a.now()
+	if at != nil {
+		if moment, err = rule.ParseTime(*at); err != nil {
+			return preview, err
+		}
 	}
-	moment, err := rule.ParseTime(*at)
-	if err != nil {
-		return rules.Review{}, err
+	preview, err = rule.Preview(moment, vars...)
+	if a.hidesSerials(r, rule) {
+		preview.Sample = "" // it is the number of a known serial
 	}
-	return rule.Review(moment, vars...)
+	return preview, err
 }
 
 type draftRequest struct {
@@ -60,6 +63,8 @@ type draftResponse struct {
 	Vars     map[string]string `json:"vars"`
 	Warnings []string          `json:"warnings"`
 	Clashes  []clash           `json:"clashes"`
+	// CannotIssue says why every draw would fail once it was saved.
+	CannotIssue string `json:"cannot_issue,omitempty"`
 }
 
 // A clash is a reason why a rule that compiles could not be saved.
@@ -93,12 +98,10 @@ func (a *api) answerDraft(w http.ResponseWriter, r *http.Request, req draftReque
 		answer.Vars[example.Name] = example.Value
 	}
 	maps.Copy(answer.Vars, req.Vars)
-	review, err := a.review(rule, req.At, varList(answer.Vars))
-	if err != nil {
+	if answer.Preview, err = a.previewAt(r, rule, req.At, varList(answer.Vars)); err != nil {
 		return err
 	}
-	answer.Preview = review.Preview
-	answer.addWarnings(review.Warnings)
+	answer.addWarnings(answer.Preview.Warnings)
 	if err := a.trySaving(r.Context(), rule, &answer); err != nil {
 		return err
 	}
@@ -112,6 +115,7 @@ func (a *api) trySaving(ctx context.Context, rule *rules.Rule, answer *draftResp
 	}
 	if !errors.Is(err, rules.ErrInvalidRule) && !errors.Is(err, store.ErrConflict) {
 		answer.addWarnings(entry.Warnings())
+		answer.CannotIssue = entry.CannotIssue
 		return err
 	}
 	found := clash{Detail: err.Error()}

@@ -18,8 +18,10 @@ import (
 func TestABrokenRuleIsNeverTheCallersFault(t *testing.T) {
 	s := serve(t, httpapi.Options{AdminToken: "admin"})
 	s.redis.HSet("seqlease:rules", "broken", "nonsense", "twin", "prefix:SO,seq:other,seq_len:3")
+	s.ok("GET /seqno?seqName=order", "")
+	s.fails(409, "broken_rule", "GET /v1/rules/broken", "")
 	for _, id := range []string{"broken", "twin"} {
-		for _, line := range []string{"GET /v1/rules/ID", "POST /v1/rules/ID/next", "GET /seqno?seqName=ID", "GET /v1/rules/ID/preview", "GET /v1/rules/ID/parse?number=1"} {
+		for _, line := range []string{"POST /v1/rules/ID/next", "GET /seqno?seqName=ID", "GET /v1/rules/ID/preview", "GET /v1/rules/ID/parse?number=1"} {
 			s.fails(409, "broken_rule", strings.Replace(line, "ID", id, 1), "")
 		}
 	}
@@ -57,7 +59,10 @@ func TestHistorySaysWhoEditedAndWhen(t *testing.T) {
 	s := serve(t, httpapi.Options{AdminToken: "admin"})
 	s.ok("PUT /v1/rules/a", `{"pattern":"A{serial:4}"}`, asAdmin, "Seqlease-Editor: Zo%C3%AB")
 	s.ok("PUT /v1/rules/a", `{"pattern":"A{serial:4}","name":"n"}`, asAdmin)
-	for _, name := range []string{"a%0Ab", "%E2%80%AEx", "%ff", "100%", strings.Repeat("x", 65)} {
+	long := strings.Repeat("क्\u200dष", 25)
+	s.ok("PUT /v1/rules/b", `{"pattern":"B{serial:4}"}`, asAdmin, "Seqlease-Editor: "+url.PathEscape(long))
+	assert.Contains(t, s.ok("GET /v1/rules/b/history", ""), long)
+	for _, name := range []string{"a%0Ab", "%E2%80%AEx", "%ff", "100%", strings.Repeat("x", 101)} {
 		s.fails(400, "invalid_request", "DELETE /v1/rules/a", "", asAdmin, "Seqlease-Editor: "+name)
 	}
 	s.ok("DELETE /v1/rules/a", "", asAdmin, "Seqlease-Editor: Li Wei")
@@ -127,6 +132,7 @@ func TestLooseParsing(t *testing.T) {
 	assert.JSONEq(t, `{"serial":7,"number":"SO007","key":"seqlease:n:SO"}`, s.ok("GET /v1/rules/order/parse?loose=true&"+typed, ""))
 
 	s.ok("PUT /v1/rules/a", `{"pattern":"A{serial:4}"}`, asAdmin)
+	s.ok("POST /v1/rules/a/next", "")
 	s.ok("PUT /v1/rules/a", `{"pattern":"B{serial:4}"}`, asAdmin)
 	s.fails(400, "invalid_number", "GET /v1/rules/a/parse?number=A0003", "")
 	assert.JSONEq(t, `{"serial":3,"number":"A0003","key":"seqlease:n:A","earlier_pattern":"A{serial:4}"}`, s.ok("GET /v1/rules/a/parse?loose=true&number=a0003", ""))

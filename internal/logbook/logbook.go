@@ -33,8 +33,8 @@ func Of(keeper any) []Log {
 	return nil
 }
 
-// pageSize is the most entries in one read, well below any server's limit on arguments.
-const pageSize = 1000
+// Most reads find little that is new. The rest stay well below any server's limit on arguments.
+const firstPage, laterPages = 16, 1000
 
 // Reader follows one log.
 type Reader struct {
@@ -48,7 +48,7 @@ type Reader struct {
 // CatchUp passes on the entries that are new. If the log has lost what was read
 // before, it calls lost and starts from the top. What it has read outlasts an error.
 func (r *Reader) CatchUp(ctx context.Context, lost func(), add func(Entry)) error {
-	for {
+	for pageSize := firstPage; ; pageSize = laterPages {
 		page, err := r.Log.Read(ctx, r.Name, max(r.Count-1, 0), pageSize)
 		if err != nil {
 			return err

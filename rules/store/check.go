@@ -144,7 +144,7 @@ func (v *verdict) judgeOne(ctx context.Context, asked *rules.Rule, newcomers ver
 		return err
 	}
 	warnings, err := v.repeats(ctx, rule, overlaps)
-	entry.editWarnings = append(warnings, inForce.Warnings(rule)...)
+	entry.warnings = slices.Concat(entry.warnings, warnings, inForce.Warnings(rule))
 	return err
 }
 

@@ -19,7 +19,7 @@ import (
 func useEveryCommand(t *testing.T, s *store.Store, large int) {
 	ctx := t.Context()
 	for _, count := range []int{2, large} {
-		require.NoError(t, s.Import(ctx, tenants(count)))
+		require.NoError(t, putAll(ctx, s, tenants(count)))
 		assert.Len(t, exported(t, s), count)
 		assert.Equal(t, []string{"t000000"}, ids(t, s, store.Query{Limit: 1}))
 		w, _ := watch(t, s, time.Hour)
@@ -63,6 +63,6 @@ func TestBehindAProxyThatCapsArgumentsAndWantsLiteralKeys(t *testing.T) {
 	proxy := redistest.StartStrictProxy(t, redistest.Start(t))
 	s := open(t, store.Options{Connection: leaser.Connection{URL: proxy.URL()}})
 	useEveryCommand(t, s, 260)
-	require.NoError(t, s.Import(t.Context(), tenants(4300)))
+	require.NoError(t, putAll(t.Context(), s, tenants(4300)))
 	assert.Equal(t, []string{"t004299"}, ids(t, s, store.Query{After: "t004298", Limit: 1}))
 }

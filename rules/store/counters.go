@@ -61,6 +61,7 @@ func (s *Store) checkEnd(ctx context.Context, entry *Entry) {
 func (e *Entry) noteEnd(counter leaser.Counter) {
 	if last := e.Rule.MaxSerial(); last > 0 && counter.Value >= last && len(e.Rule.Vars()) == 0 {
 		e.CannotIssue = fmt.Sprintf("its counter is at %d and its last serial is %d; raise end, or widen the serial", counter.Value, last)
+		e.warnings = append(e.warnings, "it cannot issue: "+e.CannotIssue)
 	}
 }
 

@@ -23,19 +23,16 @@ type Entry struct {
 	// CannotIssue says why every draw fails now: the rule has no serial, or its counter is past its end.
 	CannotIssue string
 
-	editWarnings []string
+	warnings []string // those that the rule alone does not show
 }
 
 // Warnings lists what is legal in the rule but surely a mistake. An entry that
 // an edit returns also says how that edit can repeat numbers.
 func (e Entry) Warnings() (warnings []string) {
-	if e.CannotIssue != "" {
-		warnings = append(warnings, "it cannot issue: "+e.CannotIssue)
-	}
 	if e.Rule != nil {
-		warnings = append(warnings, e.Rule.Warnings()...)
+		warnings = e.Rule.Warnings()
 	}
-	return append(warnings, e.editWarnings...)
+	return append(warnings, e.warnings...)
 }
 
 // MarshalJSON writes the entry with the fields id, source ("file" or "store"),

@@ -2,7 +2,6 @@ package store_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 
@@ -28,9 +27,9 @@ func Example() {
 		log.Fatal(err)
 	}
 
-	spec.Key = "orders" // the same text from another counter would repeat numbers
-	_, err = s.Update(ctx, "order", spec, entry.Revision)
-	fmt.Println(errors.Is(err, rules.ErrInvalidRule), s.Close())
+	spec.Name = "Sales orders"
+	_, err = s.Update(ctx, "order", spec, entry.Revision) // ErrConflict if another edit came first
+	fmt.Println(err, s.Close())
 	server.Close()
-	// Output: true <nil>
+	// Output: <nil> <nil>
 }

@@ -33,11 +33,13 @@ func TestHistorySaysWhoChangedWhatAndWhen(t *testing.T) {
 	first, err := s.Create(ann, "r", rules.Spec{Pattern: "A{serial:4}"})
 	require.NoError(t, err)
 	after := time.Now()
+	at(server).draw(t, "r", 1)
 	_, err = s.Patch(bo, "r", "", func(spec *rules.Spec) error { spec.Name, spec.Lease.Size = "n", 5; return nil })
 	require.NoError(t, err)
 	_, err = s.Put(bo, "r", rules.Spec{Pattern: "A{serial:4}", Key: "refused"})
 	require.Error(t, err)
 	server.Do("HSET", hash, "r", `{"version":1,"name":"n","pattern":"B{serial:4}","lease":{"size":5}}`)
+	at(server).draw(t, "r", 1)
 	byHand := story(t, s, "r")
 	require.NoError(t, s.Delete(ann, "r", store.DeleteOptions{}))
 

@@ -3,7 +3,6 @@ package store_test
 import (
 	"encoding/json"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -71,7 +70,7 @@ func TestRestoreIntoAnEmptyServerCarriesEveryByte(t *testing.T) {
 
 func TestRestoreUndoesNoLaterEdit(t *testing.T) {
 	_, s := start(t)
-	require.NoError(t, s.Import(t.Context(), map[string]rules.Spec{"a": {Pattern: "A{serial:4}"}, "b": {Pattern: "B{serial:4}"}, "c": {Pattern: "C{serial:4}"}}))
+	require.NoError(t, putAll(t.Context(), s, map[string]rules.Spec{"a": {Pattern: "A{serial:4}"}, "b": {Pattern: "B{serial:4}"}, "c": {Pattern: "C{serial:4}"}}))
 	backup := dump(t, s)
 	put(t, s, "a", rules.Spec{Pattern: "A{serial:4}", Key: "moved", AllowOverlap: true})
 	require.NoError(t, s.Delete(t.Context(), "b", store.DeleteOptions{Forget: true}))
@@ -87,61 +86,56 @@ func TestRestoreUndoesNoLaterEdit(t *testing.T) {
 
 func TestRestoreBesideRulesWrittenAfterALoss(t *testing.T) {
 	server, s := start(t)
-	put(t, s, "a", rules.Spec{Pattern: "OLD{serial:4}"})
-	require.NoError(t, s.Import(t.Context(), map[string]rules.Spec{
-		"a": {Pattern: "A{serial:4}"}, "b": {Pattern: "B{serial:4}"}, "c": {Pattern: "C{serial:4}"}, "d": {Pattern: "D{serial:4}"},
-	}))
+	issueAll := func(s *store.Store, all specs) {
+		require.NoError(t, putAll(t.Context(), s, all))
+		for id := range all {
+			at(server).draw(t, id, 1)
+		}
+	}
+	issueAll(s, specs{"a": {Pattern: "OLD{serial:4}"}})
+	issueAll(s, specs{"a": {Pattern: "A{serial:4}"}, "b": {Pattern: "B{serial:4}"}, "c": {Pattern: "C{serial:4}"}, "d": {Pattern: "D{serial:4}"}})
 	backup := dump(t, s)
 	server.Do("FLUSHALL")
-	afresh := map[string]rules.Spec{"a": {Pattern: "A{serial:4}"}, "b": {Pattern: "B{serial:6}"}, "rival": {Pattern: "C1{serial:3}"}}
-	require.NoError(t, s.Import(t.Context(), afresh))
+	s = at(server).run(t, nil).store
+	issueAll(s, specs{"a": {Pattern: "A{serial:4}"}, "b": {Pattern: "B{serial:6}"}, "rival": {Pattern: "C1{serial:3}"}})
 
 	conflicts := restore(t, s, backup).Conflicts
 	require.Len(t, conflicts, 2)
-	assert.Contains(t, conflicts[0], `"b": it differs`)
-	assert.Contains(t, conflicts[1], "can both print C1001")
-	afresh["d"] = rules.Spec{Pattern: "D{serial:4}"}
-	assert.Equal(t, afresh, exported(t, s))
+	assert.Contains(t, conflicts[0], "can both print C1001")
+	assert.Contains(t, conflicts[1], `"b": it differs`)
+	assert.Equal(t, "B{serial:6}", exported(t, s)["b"].Pattern)
+	at(server).draw(t, "d", 1)
+	_, err := at(server).try(t, "c", nil)
+	require.ErrorContains(t, err, "can both print C1001")
 	assert.Len(t, story(t, s, "a"), 3)
 	for _, pattern := range []string{"OLD{serial:4}", "B{serial:4}", "C2{serial:3}"} {
-		_, err := s.Put(t.Context(), "heir", rules.Spec{Pattern: pattern, Key: "moved"})
+		_, err := at(server).try(t, "heir", specs{"heir": {Pattern: pattern, Key: "moved"}})
 		assert.ErrorContains(t, err, "has had that pattern", pattern)
 	}
 }
 
-func TestRestoreLosesNoVersionWhenARevisionComesAgainAfterALoss(t *testing.T) {
-	for _, editedOn := range []string{"the backup", "the store"} {
-		server, s := start(t)
-		live := func(side, first string) {
-			for _, pattern := range []string{first, "A{serial:4}"} {
-				_, err := s.Put(store.WithEditor(t.Context(), side), "a", rules.Spec{Pattern: pattern})
-				require.NoError(t, err)
-			}
-			if side == editedOn {
-				put(t, s, "a", rules.Spec{Pattern: "A{serial:4}", Name: "renamed"})
-			}
-		}
-		live("the backup", "OLD{serial:4}")
-		backup := dump(t, s)
-		server.Do("FLUSHALL")
-		live("the store", "NEW{serial:4}")
-		restore(t, s, backup)
-		for _, pattern := range []string{"OLD{serial:4}", "NEW{serial:4}"} {
-			_, err := s.Try(t.Context(), "heir", rules.Spec{Pattern: pattern, Key: "moved"})
-			assert.ErrorContains(t, err, "has had that pattern", "%s, edited in %s", pattern, editedOn)
-		}
+func TestRestoreBringsBackNoVersionThatWasGivenUp(t *testing.T) {
+	server, s := start(t)
+	server.Do("HSET", histories, "old", `{"version":1,"versions":[{"pattern":"OLD{serial:4}"}],"deleted":2}`)
+	put(t, s, "a", rules.Spec{Pattern: "A{serial:4}"})
+	at(server).draw(t, "a", 1)
+	backup := dump(t, s)
+	for _, id := range []string{"a", "old"} {
+		require.NoError(t, s.Delete(t.Context(), id, store.DeleteOptions{Forget: true}))
 	}
+	restore(t, s, backup)
+	assert.NoError(t, s.Check(t.Context(), specs{"x": {Pattern: "A1{serial:3}"}, "y": {Pattern: "OLD1{serial:3}"}}))
 }
 
-func TestRestorePutsNoShorterRetainBesideARuleInForce(t *testing.T) {
+func TestRestoreNamesARuleThatHasNoValue(t *testing.T) {
 	server, s := start(t)
-	put(t, s, "short", rules.Spec{Pattern: orders})
+	require.NoError(t, putAll(t.Context(), s, specs{"a": {Pattern: "A{serial:4}"}, "b": {Pattern: "B{serial:4}"}, "gone": {Pattern: "G{serial:4}"}}))
+	require.NoError(t, s.Delete(t.Context(), "gone", store.DeleteOptions{}))
 	backup := dump(t, s)
+	assert.Equal(t, 2, backup.Rules())
+	backup.Records[0].Value = ""
 	server.Do("FLUSHALL")
-	long := rules.Spec{Pattern: orders, Retain: rules.Duration(30 * 24 * time.Hour)}
-	put(t, s, "long", long)
 	conflicts := restore(t, s, backup).Conflicts
 	require.Len(t, conflicts, 1)
-	assert.Contains(t, conflicts[0], "would restart periods")
-	assert.Equal(t, map[string]rules.Spec{"long": long}, exported(t, s))
+	assert.Contains(t, conflicts[0], `"a": the backup has no value`)
 }

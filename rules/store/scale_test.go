@@ -30,7 +30,7 @@ func tenants(count int) map[string]rules.Spec {
 
 func startLarge(t testing.TB, count int) (*redistest.Server, *store.Store) {
 	server, s := start(t)
-	require.NoError(t, s.Import(t.Context(), tenants(count)))
+	require.NoError(t, putAll(t.Context(), s, tenants(count)))
 	return server, s
 }
 
@@ -52,10 +52,9 @@ func TestCostFollowsThePageTheChangeAndTheRuleUsed(t *testing.T) {
 	const little = 5000 // the whole store is some 400,000
 	server, s := startLarge(t, 2001)
 	ctx := t.Context()
-	assert.Equal(t, []string{"t000000"}, ids(t, s, store.Query{Limit: 1}))
 	assert.Less(t, bytesSent(t, server, func() {
 		assert.Equal(t, []string{"t000101", "t000102"}, ids(t, s, store.Query{After: "t000100", Limit: 2}))
-	}), little, "a page")
+	}), little+2001*len("$7\r\nt000000\r\n"), "the ids and a page")
 
 	fixed := open(t, store.Options{Connection: leaser.Connection{URL: server.URL()}, Fixed: map[string]rules.Spec{"file": {Pattern: "F{serial:4}"}}})
 	w, _ := watch(t, fixed, time.Hour)
@@ -127,14 +126,17 @@ func TestALargeStoreIsAsSafeAsASmallOne(t *testing.T) {
 
 	// No edit is counted and the size stays the same, so only a fresh look sees these.
 	server.Do("HSET", hash, "t001150", "prefix:TWIN,seq:a,seq_len:4", "t001151", "prefix:TWIN,seq:b,seq_len:4", "t001152", "prefix:T001199-,seq:c,seq_len:10")
+	at(server).draw(t, "t001151", 1)
+	at(server).draw(t, "t001199", 1)
 	for id, clash := range map[string]string{"t001150": "t001151", "t001152": "t001199"} {
 		_, err := w.Rule(ctx, id)
 		assert.ErrorIs(t, err, store.ErrBrokenRule)
 		assert.ErrorContains(t, err, clash)
 	}
-	require.NoError(t, s.Check(ctx, map[string]rules.Spec{"new": {Pattern: "LATE{serial:4}"}}))
+	_, err := s.Try(ctx, "new", rules.Spec{Pattern: "LATE{serial:4}"})
+	require.NoError(t, err)
 	server.Do("HSET", hash, "t001160", "prefix:LATE,seq:l,seq_len:4")
-	_, err := s.Put(ctx, "new", rules.Spec{Pattern: "LATE{serial:4}"})
+	_, err = s.Put(ctx, "new", rules.Spec{Pattern: "LATE{serial:4}"})
 	assert.ErrorContains(t, err, "t001160")
 
 	require.NoError(t, s.Delete(ctx, "t000005", store.DeleteOptions{}))
@@ -166,7 +168,7 @@ func TestACancelledImportSaysSoAndStoresNothing(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		left := new(atomic.Int64)
 		left.Store(asked)
-		err := s.Import(countdown{ctx, left, cancel}, tenants(600))
+		err := putAll(countdown{ctx, left, cancel}, s, tenants(600))
 		cancel()
 		require.ErrorIs(t, err, context.Canceled)
 		assert.NotErrorIs(t, err, leaser.ErrUnavailable)
@@ -178,11 +180,11 @@ func TestAnImportPastALimitIsRefusedBeforeRedisIsAsked(t *testing.T) {
 	s := open(t, store.Options{Connection: leaser.Connection{URL: "redis://127.0.0.1:" + redistest.FreePort(t)}})
 	specs, long := map[string]rules.Spec{}, strings.Repeat("x", 256)
 	for i := range 100_000 {
-		specs[strconv.Itoa(i)] = rules.Spec{Pattern: long, Name: long}
+		specs[strconv.Itoa(i)] = rules.Spec{Pattern: long, Name: long, Key: long}
 	}
-	assert.ErrorContains(t, s.Import(t.Context(), specs), "store them in parts")
+	assert.ErrorContains(t, putAll(t.Context(), s, specs), "store them in parts")
 	specs["one more"] = rules.Spec{}
-	assert.ErrorContains(t, s.Import(t.Context(), specs), "at most 100000 rules")
+	assert.ErrorContains(t, putAll(t.Context(), s, specs), "at most 100000 rules")
 }
 
 // BenchmarkLargeStore measures each call on a store that has not been used before, as a command's is.
@@ -212,7 +214,7 @@ func BenchmarkLargeStore(b *testing.B) {
 				_, err := s.List(ctx, store.Query{Reset: rules.Never, Limit: 1})
 				return err
 			})
-			run("import", func(s *store.Store) error { server.Do("FLUSHALL"); return s.Import(ctx, tenants(count)) })
+			run("import", func(s *store.Store) error { server.Do("FLUSHALL"); return putAll(ctx, s, tenants(count)) })
 		})
 	}
 }

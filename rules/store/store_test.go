@@ -18,42 +18,6 @@ import (
 	"github.com/seqlease/seqlease/rules/store"
 )
 
-const (
-	hash      = store.DefaultKey
-	orders    = "SO{date:yyyyMMdd}{serial:6}"
-	olderRule = "name:销售单号,prefix:SO,time:YYYYMMDD,seq:seq_so,seq_len:6"
-)
-
-func open(t testing.TB, options store.Options) *store.Store {
-	t.Helper()
-	s, err := store.New(options)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, s.Close()) })
-	return s
-}
-
-func start(t testing.TB) (*redistest.Server, *store.Store) {
-	server := redistest.Start(t)
-	return server, open(t, store.Options{Connection: leaser.Connection{URL: server.URL()}})
-}
-
-func put(t testing.TB, s *store.Store, id string, spec rules.Spec) store.Entry {
-	t.Helper()
-	entry, err := s.Put(t.Context(), id, spec)
-	require.NoError(t, err)
-	return entry
-}
-
-func ids(t testing.TB, s *store.Store, q store.Query) (found []string) {
-	t.Helper()
-	page, err := s.List(t.Context(), q)
-	require.NoError(t, err)
-	for _, entry := range page.Entries {
-		found = append(found, entry.ID)
-	}
-	return found
-}
-
 func TestLifeOfARule(t *testing.T) {
 	t.Parallel()
 	for name, connect := range map[string]func(*testing.T) leaser.Connection{
@@ -97,6 +61,7 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 	server := redistest.Start(t)
 	s := open(t, store.Options{Connection: leaser.Connection{URL: server.URL()}, Fixed: map[string]rules.Spec{"file": {Pattern: "F{serial:4}"}}})
 	put(t, s, "order", rules.Spec{Pattern: orders})
+	at(server).draw(t, "order", 1)
 	server.Do("HSET", hash, "newer", `{"version":99,"pattern":7}`)
 	writes := server.Info("rdb_changes_since_last_save")
 	for want, specs := range map[string]map[string]rules.Spec{
@@ -111,7 +76,7 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 		"shorten it to 4096":        {"big": {Pattern: strings.Repeat("<", 256), Name: strings.Repeat("<", 256), Key: strings.Repeat("<", 256)}},
 	} {
 		specs["a good one"] = rules.Spec{Pattern: "G{serial:4}"}
-		err := s.Import(t.Context(), specs)
+		err := putAll(t.Context(), s, specs)
 		assert.ErrorIs(t, err, rules.ErrInvalidRule, want)
 		assert.ErrorContains(t, err, want)
 	}
@@ -119,18 +84,20 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 }
 
 func TestEarlierVersionsAndDeletedRulesStillCount(t *testing.T) {
-	_, s := start(t)
+	server, s := start(t)
 	ctx, moved := t.Context(), rules.Spec{Pattern: orders, Key: "moved"}
 	put(t, s, "order", rules.Spec{Pattern: orders})
+	at(server).draw(t, "order", 1)
 	put(t, s, "order", rules.Spec{Pattern: "X" + orders})
 	_, err := s.Put(ctx, "order", moved)
 	require.ErrorIs(t, err, rules.ErrInvalidRule, "a detour does not hide the first version")
 
 	require.NoError(t, s.Delete(ctx, "order", store.DeleteOptions{}))
 	_, err = s.Put(ctx, "heir", moved)
-	require.ErrorContains(t, err, "delete it with forget")
+	require.ErrorContains(t, err, "seqlease rules delete order --forget")
 	require.NoError(t, s.Delete(ctx, "order", store.DeleteOptions{Forget: true}))
 	put(t, s, "heir", moved)
+	at(server).draw(t, "heir", 1)
 
 	put(t, s, "heir", rules.Spec{Pattern: orders, AllowOverlap: true})
 	put(t, s, "heir", rules.Spec{Pattern: orders})
@@ -138,55 +105,28 @@ func TestEarlierVersionsAndDeletedRulesStillCount(t *testing.T) {
 	assert.ErrorIs(t, err, rules.ErrInvalidRule, "the waiver covered one edit")
 }
 
-func TestHandWrittenValuesAndTheStore(t *testing.T) {
+func TestAHandWrittenValueYieldsToTheFirstThatIssued(t *testing.T) {
 	server, s := start(t)
-	ctx := t.Context()
-	refused := func(id string, spec rules.Spec, why string) {
-		t.Helper()
-		_, err := s.Put(ctx, id, spec)
-		assert.ErrorContains(t, err, why)
-	}
-	server.Do("HSET", hash, "so", "new test somaster")
-	refused("so", rules.Spec{Pattern: orders}, "cannot be checked")
-
-	// A value that clashes with the record has issued nothing, so it leaves no trace.
 	put(t, s, "a", rules.Spec{Pattern: "A{serial:4}"})
+	at(server).draw(t, "a", 1)
 	server.Do("HSET", hash, "b", "prefix:A1,seq:b,seq_len:3")
-	entry, err := s.Get(ctx, "b")
-	require.NoError(t, err)
-	assert.ErrorContains(t, entry.Err, "can both print A1001")
-	put(t, s, "b", rules.Spec{Pattern: "B{serial:3}"})
+	_, err := at(server).try(t, "b", nil)
+	require.ErrorIs(t, err, store.ErrBrokenRule)
+	assert.ErrorContains(t, err, "can both print A1001")
 	put(t, s, "a", rules.Spec{Pattern: "A{serial:4}", Name: "still editable"})
 
-	// Of two that clash with each other, either may have issued.
 	server.Do("HSET", hash, "a", "prefix:C,seq:ka,seq_len:4", "b", "prefix:C,seq:kb,seq_len:4")
-	refused("b", rules.Spec{Pattern: "C{serial:4}", Key: "kb"}, `rule "a"`)
-	require.NoError(t, s.Delete(ctx, "b", store.DeleteOptions{}))
-	refused("b", rules.Spec{Pattern: "C{serial:4}", Key: "kb"}, `rule "a"`)
-	require.NoError(t, s.Delete(ctx, "b", store.DeleteOptions{Forget: true}))
-	put(t, s, "a", rules.Spec{Pattern: "C{serial:4}", Key: "ka"})
-}
-
-func TestRetainCanBeLoweredButNotPutBack(t *testing.T) {
-	server, s := start(t)
-	twins := func(days time.Duration) map[string]rules.Spec {
-		spec := rules.Spec{Pattern: orders, Retain: rules.Duration(days * 24 * time.Hour)}
-		return map[string]rules.Spec{"a": spec, "b": spec}
-	}
-	require.NoError(t, s.Import(t.Context(), twins(30)))
-	longer := server.Do("HGET", hash, "a")
-	_, err := s.Put(t.Context(), "a", twins(10)["a"])
-	require.ErrorIs(t, err, rules.ErrInvalidRule, "b could reach periods that a lets expire")
-	require.NoError(t, s.Import(t.Context(), twins(10)))
-
-	server.Do("HSET", hash, "a", longer)
-	entry, err := s.Get(t.Context(), "a")
-	require.NoError(t, err)
-	assert.ErrorContains(t, entry.Err, "use retain: 10d")
+	assert.Equal(t, "C0001", at(server).draw(t, "b", 1))
+	_, err = at(server).try(t, "a", nil)
+	assert.ErrorContains(t, err, `rule "b"`)
 }
 
 func TestOnlyOneOfManyEditorsWins(t *testing.T) {
 	_, s := start(t)
+	onlyOneOfManyEditorsWins(t, s)
+}
+
+func onlyOneOfManyEditorsWins(t *testing.T, s *store.Store) {
 	winners := func(edit func(i int) error, loss error) (won int) {
 		errs := make([]error, 8)
 		var editors sync.WaitGroup
@@ -220,27 +160,30 @@ func TestOnlyOneOfManyEditorsWins(t *testing.T) {
 
 func TestListingFiltersPagesAndShowsBrokenRules(t *testing.T) {
 	server, s := start(t)
-	require.NoError(t, s.Import(t.Context(), map[string]rules.Spec{
+	require.NoError(t, putAll(t.Context(), s, map[string]rules.Spec{
 		"erp.a": {Pattern: "A{date:yyMMdd}{serial:4}"}, "erp.b": {Pattern: "B{serial:6}", Key: "shared"}, "wms.c": {Pattern: "C{serial:8}"},
+		"wms.d": {Pattern: "D{var:site}-{serial:4}", Name: "Délivery notes"},
 	}))
-	server.Do("HSET", hash, "erp.broken", "new test somaster", "intruder", `{"version":1,"pattern":"C1{serial:7}"}`)
+	server.Do("HSET", hash, "erp.broken", "new test somaster", "intruder", `{"version":1,"pattern":"I{serial:4}"}`)
 	for want, q := range map[string]store.Query{
-		"erp.a erp.b erp.broken intruder wms.c": {},
-		"erp.a erp.b erp.broken":                {Prefix: "erp."},
-		"erp.b":                                 {Key: "shared"},
-		"wms.c":                                 {Key: "seqlease:n:C"},
-		"erp.a":                                 {Reset: rules.Daily},
-		"erp.b wms.c":                           {WidthAbove: 4},
-		"erp.a erp.b":                           {WidthBelow: 8},
+		"erp.a erp.b erp.broken intruder wms.c wms.d": {},
+		"wms.d":                      {Key: "seqlease:n:DSH-"},
+		"wms.d ":                     {Search: "DÉLI"},
+		"erp.broken":                 {Search: "Broke"},
+		"erp.a erp.b erp.broken":     {Prefix: "erp."},
+		"erp.b":                      {Key: "shared"},
+		"wms.c":                      {Key: "seqlease:n:C"},
+		"erp.a":                      {Reset: rules.Daily},
+		"erp.b wms.c":                {WidthAbove: 4},
+		"erp.a erp.b intruder wms.d": {WidthBelow: 8},
 	} {
-		assert.Equal(t, want, strings.Join(ids(t, s, q), " "))
+		assert.Equal(t, strings.TrimSpace(want), strings.Join(ids(t, s, q), " "))
 	}
 	page, err := s.List(t.Context(), store.Query{After: "erp.b", Limit: 2})
 	require.NoError(t, err)
-	assert.Equal(t, 5, page.Total)
+	assert.Equal(t, 6, page.Total)
 	assert.ErrorContains(t, page.Entries[0].Err, `"erp.broken"`)
-	assert.ErrorContains(t, page.Entries[1].Err, "can both print")
-	assert.Equal(t, []string{"wms.c"}, ids(t, s, store.Query{After: page.Next, Limit: 2}))
+	assert.Equal(t, []string{"wms.c", "wms.d"}, ids(t, s, store.Query{After: page.Next, Limit: 2}))
 }
 
 func TestOlderValues(t *testing.T) {

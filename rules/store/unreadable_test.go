@@ -10,11 +10,6 @@ import (
 	"github.com/seqlease/seqlease/rules/store"
 )
 
-const (
-	histories = "{" + hash + "}:history"
-	journals  = "{" + hash + "}:journal"
-)
-
 func TestWhatCannotBeReadRefusesWhatItMayConcern(t *testing.T) {
 	for name, c := range map[string]struct {
 		key, text string
@@ -49,9 +44,11 @@ func TestWhatCannotBeReadRefusesWhatItMayConcern(t *testing.T) {
 				assert.ErrorContains(t, err, c.wayOut)
 			}
 			near := map[string]rules.Spec{"near": {Pattern: "X1{serial:3}"}}
-			refused(s.Import(ctx, map[string]rules.Spec{"x": {Pattern: "X-{serial:4}", Name: "edited"}}))
-			refused(s.Import(ctx, near))
-			refused(s.Check(ctx, near))
+			refused(putAll(ctx, s, specs{"x": {Pattern: "X-{serial:4}", Name: "edited"}}))
+			if c.key == histories { // a value binds others only by its versions on record
+				refused(putAll(ctx, s, near))
+				refused(s.Check(ctx, near))
+			}
 			if !c.canDelete {
 				refused(s.Delete(ctx, "x", store.DeleteOptions{}))
 			}
@@ -60,7 +57,7 @@ func TestWhatCannotBeReadRefusesWhatItMayConcern(t *testing.T) {
 			entry, err := s.Get(ctx, "bystander")
 			require.NoError(t, err)
 			assert.NoError(t, entry.Err, "a rule that was checked when it was stored stays in use")
-			if _, err = s.Put(ctx, "far", rules.Spec{Pattern: "F{serial:4}"}); c.patternIsKnown {
+			if _, err = s.Put(ctx, "far", rules.Spec{Pattern: "F{serial:4}"}); c.patternIsKnown || c.key == hash {
 				assert.NoError(t, err)
 			} else {
 				refused(err)
@@ -71,7 +68,7 @@ func TestWhatCannotBeReadRefusesWhatItMayConcern(t *testing.T) {
 				return
 			}
 			require.NoError(t, err)
-			assert.NoError(t, s.Import(ctx, near))
+			assert.NoError(t, putAll(ctx, s, near))
 		})
 	}
 }
@@ -81,6 +78,7 @@ func TestADamagedValueIsReplacedOrDeletedByItsRevision(t *testing.T) {
 	ctx, spec := t.Context(), rules.Spec{Pattern: orders}
 	damage := func() string {
 		put(t, s, "order", spec)
+		at(server).draw(t, "order", 1)
 		server.Do("HSET", hash, "order", "{oops")
 		entry, err := s.Get(ctx, "order")
 		require.NoError(t, err)
@@ -96,21 +94,7 @@ func TestADamagedValueIsReplacedOrDeletedByItsRevision(t *testing.T) {
 
 	require.NoError(t, s.Delete(ctx, "order", store.DeleteOptions{Revision: damage()}))
 	_, err = s.Put(ctx, "heir", rules.Spec{Pattern: orders, Key: "moved"})
-	assert.ErrorContains(t, err, "has had that pattern", "the history stays")
-}
-
-func TestAHandWrittenValueIsNotUsedBesideOneOfANewerFormat(t *testing.T) {
-	server, s := start(t)
-	server.Do("HSET", hash, "so", olderRule, "typo", `{"version":1,"patern":"A{serial:4}"}`)
-	entry, err := s.Get(t.Context(), "so")
-	require.NoError(t, err)
-	require.NoError(t, entry.Err, "nothing has issued from the typo")
-
-	server.Do("HSET", hash, "newer", `{"version":99}`)
-	w, _ := watch(t, s, 0)
-	_, err = w.Rule(t.Context(), "so")
-	assert.ErrorIs(t, err, store.ErrBrokenRule)
-	assert.ErrorContains(t, err, `"newer"`)
+	assert.ErrorContains(t, err, "has had that pattern", "its versions stay")
 }
 
 func TestUnknownFieldsSurviveARewrite(t *testing.T) {

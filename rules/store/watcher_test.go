@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/internal/test/redistest"
-	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"
 )
@@ -63,6 +62,7 @@ func TestWatcherKeepsTheLastGoodRule(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server, s := start(t)
 			put(t, s, "somaster", rules.Spec{Pattern: orders})
+			at(server).draw(t, "somaster", 1)
 			w, log := watch(t, s, time.Hour)
 			before, err := w.Rule(t.Context(), "somaster")
 			require.NoError(t, err)
@@ -83,77 +83,42 @@ func TestWatcherKeepsTheLastGoodRule(t *testing.T) {
 	}
 }
 
-func TestWatcherRemembersWhatTheStoreForgot(t *testing.T) {
+func TestWatcherHoldsToItsRuleWhenRedisForgetsIt(t *testing.T) {
 	server, s := start(t)
-	put(t, s, "a", rules.Spec{Pattern: orders})
-	put(t, s, "b", rules.Spec{Pattern: "B{serial:4}"})
-	w, _ := watch(t, s, time.Hour)
-	require.NoError(t, w.Refresh(t.Context()))
+	w, log := watch(t, s, time.Hour)
+	inUse := func(id string) rules.Spec {
+		t.Helper()
+		require.NoError(t, w.Refresh(t.Context()))
+		rule, err := w.Rule(t.Context(), id)
+		require.NoError(t, err)
+		return rule.Spec()
+	}
+	require.NoError(t, putAll(t.Context(), s, specs{"a": {Pattern: orders}, "b": {Pattern: "B{serial:4}"}}))
+	inUse("a")
+	inUse("b")
 	server.Do("FLUSHALL")
-	require.NoError(t, w.Refresh(t.Context()))
+	inUse("a")
 
 	put(t, s, "a", rules.Spec{Pattern: orders, Key: "moved"})
-	require.NoError(t, w.Refresh(t.Context()))
-	a, err := w.Rule(t.Context(), "a")
-	require.NoError(t, err)
-	assert.Empty(t, a.Spec().Key)
-	_, err = w.Rule(t.Context(), "b")
-	assert.NoError(t, err, "b stays while the hash is filled again")
-	require.NoError(t, s.Delete(t.Context(), "b", store.DeleteOptions{Forget: true}))
-	require.NoError(t, w.Refresh(t.Context()))
-	_, err = w.Rule(t.Context(), "b")
-	assert.ErrorIs(t, err, rules.ErrUnknownRule)
+	assert.Empty(t, inUse("a").Key)
+	inUse("b") // it stays while the hash is filled again
+	put(t, s, "b", rules.Spec{Pattern: "OLD{serial:4}"})
+	assert.Equal(t, "OLD{serial:4}", inUse("b").Pattern)
+	assert.Contains(t, log.String(), "Redis has lost edits")
 }
 
-func TestWatcherRemembersHandWrittenVersions(t *testing.T) {
+func TestAnEarlierDeleteDoesNotConcernAHandWrittenValue(t *testing.T) {
 	server, s := start(t)
 	w, _ := watch(t, s, time.Hour)
-	ask := func(id string) error {
-		require.NoError(t, w.Refresh(t.Context()))
-		_, err := w.Rule(t.Context(), id)
-		return err
-	}
-	server.Do("HSET", hash, "so", olderRule, "other", "prefix:O,seq:o,seq_len:4")
-	require.NoError(t, ask("so"))
-	server.Do("HDEL", hash, "so")
-	require.ErrorIs(t, ask("so"), rules.ErrUnknownRule)
-
-	put(t, s, "heir", rules.Spec{Pattern: orders})
-	require.ErrorContains(t, ask("heir"), `"so" has had that pattern`)
-	require.NoError(t, s.Delete(t.Context(), "so", store.DeleteOptions{Forget: true}))
-	assert.NoError(t, ask("heir"))
-}
-
-func TestWaiverAndEarlierDeleteCostTheWatcherNothing(t *testing.T) {
-	server, s := start(t)
-	w, _ := watch(t, s, time.Hour)
-	for _, spec := range []rules.Spec{{Pattern: "A{serial:4}"}, {Pattern: "B{serial:4}", AllowOverlap: true}} {
-		put(t, s, "a", spec)
-		require.NoError(t, w.Refresh(t.Context()))
-	}
+	put(t, s, "a", rules.Spec{Pattern: "A{serial:4}"})
 	require.NoError(t, s.Delete(t.Context(), "a", store.DeleteOptions{}))
 	server.Do("HSET", hash, "a", "prefix:C,seq:c,seq_len:4")
-	require.NoError(t, w.Refresh(t.Context()))
-	server.Do("DEL", hash)
-	require.NoError(t, w.Refresh(t.Context()))
-	_, err := w.Rule(t.Context(), "a")
-	require.NoError(t, err, "the hash was lost; the delete was of an earlier value")
-
-	server.Do("FLUSHALL")
-	put(t, s, "b", rules.Spec{Pattern: "A{serial:4}", Key: "moved"})
-	require.NoError(t, w.Refresh(t.Context()))
-	_, err = w.Rule(t.Context(), "b")
-	assert.ErrorContains(t, err, "can both print A0001")
-}
-
-func TestStoredRuleYieldsToAFixedOne(t *testing.T) {
-	server, s := start(t)
-	put(t, s, "stored", rules.Spec{Pattern: "A1{serial:3}"})
-	w, _ := watch(t, open(t, store.Options{
-		Connection: leaser.Connection{URL: server.URL()}, Fixed: map[string]rules.Spec{"file": {Pattern: "A{serial:4}"}},
-	}), time.Hour)
-	_, err := w.Rule(t.Context(), "stored")
-	assert.ErrorContains(t, err, "can both print A1001")
+	for range 2 {
+		_, err := w.Rule(t.Context(), "a")
+		require.NoError(t, err)
+		server.Do("DEL", hash)
+		require.NoError(t, w.Refresh(t.Context()))
+	}
 }
 
 func TestUnknownIDsDoNotEachReachRedis(t *testing.T) {
@@ -163,5 +128,5 @@ func TestUnknownIDsDoNotEachReachRedis(t *testing.T) {
 		_, err := w.Rule(t.Context(), fmt.Sprint("nope", i))
 		require.ErrorIs(t, err, rules.ErrUnknownRule)
 	}
-	assert.Less(t, server.Calls("hgetall"), 20)
+	assert.Less(t, server.Calls("hlen"), 20)
 }

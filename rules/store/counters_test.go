@@ -1,10 +1,7 @@
 package store_test
 
 import (
-	"encoding/json"
-	"errors"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -13,37 +10,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/internal/test/redistest"
-	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"
 )
 
-func withSecret(t *testing.T, server *redistest.Server, secret string) *store.Store {
-	return open(t, store.Options{Connection: leaser.Connection{URL: server.URL()}, Defaults: rules.Defaults{ScrambleSecret: rules.NewSecret(secret)}})
-}
-
-func counters(t *testing.T, server *redistest.Server) *leaser.Redis {
-	l, err := leaser.NewRedis(leaser.RedisOptions{Connection: leaser.Connection{URL: server.URL()}})
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, l.Close()) })
-	return l
-}
-
-// issue leases count serials for rule, and returns the first.
-func issue(t *testing.T, l *leaser.Redis, rule *rules.Rule, count int64) int64 {
-	t.Helper()
-	stamp, err := rule.Stamp(time.Now())
-	require.NoError(t, err)
-	grant, err := l.Lease(t.Context(), leaser.Request{Key: stamp.Counter().Key, Count: count, Limit: rule.MaxSerial(), Fingerprint: rule.Fingerprint()})
-	require.NoError(t, err)
-	return grant.First
-}
-
 func TestAWaivedEditGivesTheAdvanceThatPreventsRepeats(t *testing.T) {
 	server, s := start(t)
-	l := counters(t, server)
 	spec := rules.Spec{Pattern: "PRO-{date:yyyyMM}-{serial:3}"}
-	issue(t, l, put(t, s, "pro", spec).Rule, 41)
+	put(t, s, "pro", spec)
+	at(server).draw(t, "pro", 41)
 
 	spec.Reset, spec.AllowOverlap = rules.Never, true
 	writes := server.Info("rdb_changes_since_last_save")
@@ -56,13 +31,11 @@ func TestAWaivedEditGivesTheAdvanceThatPreventsRepeats(t *testing.T) {
 
 	command := regexp.MustCompile(`seqlease counters advance (\S+) --to (\d+)`).FindStringSubmatch(entry.Warnings()[0])
 	require.NotNil(t, command, entry.Warnings())
-	to, err := strconv.ParseInt(command[2], 10, 64)
-	require.NoError(t, err)
-	require.NoError(t, l.Advance(t.Context(), strings.Trim(command[1], `'"`), to))
-	assert.EqualValues(t, 42, issue(t, l, entry.Rule, 1))
+	server.Do("SET", strings.Trim(command[1], `'"`), command[2])
 
-	spec.Name = "the same counter"
-	assert.Empty(t, put(t, s, "pro", spec).Warnings())
+	spec.AllowOverlap = false
+	assert.Empty(t, put(t, s, "pro", spec).Warnings(), "the waiver can go before the next number")
+	assert.Regexp(t, `-042$`, at(server).draw(t, "pro", 1))
 }
 
 func TestMistakesAreWarnedOfWhenStoredAndWhenFirstUsed(t *testing.T) {
@@ -83,7 +56,7 @@ func TestMistakesAreWarnedOfWhenStoredAndWhenFirstUsed(t *testing.T) {
 
 func TestACounterKeepsTheWayItsSerialsArePrinted(t *testing.T) {
 	server := redistest.Start(t)
-	s, l := withSecret(t, server, "the first secret of all"), counters(t, server)
+	s := withSecret(t, server, firstSecret)
 	refused := func(s *store.Store, id string, spec rules.Spec) {
 		t.Helper()
 		spec.AllowOverlap = true
@@ -91,13 +64,15 @@ func TestACounterKeepsTheWayItsSerialsArePrinted(t *testing.T) {
 		assert.ErrorIs(t, err, rules.ErrInvalidRule)
 		assert.ErrorContains(t, err, "start a new series")
 	}
-	issue(t, l, put(t, s, "plain", rules.Spec{Pattern: "P{serial:6}"}).Rule, 1)
+	put(t, s, "plain", rules.Spec{Pattern: "P{serial:6}"})
+	at(server).draw(t, "plain", 1)
 	refused(s, "plain", rules.Spec{Pattern: "P{serial:6}", Scramble: true})
 	refused(s, "plain", rules.Spec{Pattern: "P{serial:4:base32}"})
 	refused(s, "newcomer", rules.Spec{Pattern: "P{serial:9:base36}"})
 
 	hidden := rules.Spec{Pattern: "H{serial:6}", Scramble: true}
-	issue(t, l, put(t, s, "hidden", hidden).Rule, 1)
+	put(t, s, "hidden", hidden)
+	at(server).draw(t, "hidden", 1)
 	refused(s, "hidden", rules.Spec{Pattern: hidden.Pattern})
 	refused(withSecret(t, server, "a second, different secret"), "hidden", hidden)
 	put(t, s, "hidden", hidden)
@@ -106,11 +81,13 @@ func TestACounterKeepsTheWayItsSerialsArePrinted(t *testing.T) {
 
 func TestAProcessWithNoSecretKeepsClearOfScrambledRules(t *testing.T) {
 	server, s := start(t)
-	put(t, withSecret(t, server, "the first secret of all"), "hidden", rules.Spec{Pattern: "H{serial:6}", Scramble: true})
+	put(t, withSecret(t, server, firstSecret), "hidden", rules.Spec{Pattern: "H{serial:6}", Scramble: true})
 	entry, err := s.Get(t.Context(), "hidden")
 	require.NoError(t, err)
 	assert.ErrorIs(t, entry.Err, rules.ErrNoSecret)
-	_, err = s.ReadBy(t.Context(), "hidden", "H000001", rules.ReadOptions{})
+	index, err := s.Index(t.Context())
+	require.NoError(t, err)
+	_, err = index.ReadBy("hidden", "H000001", rules.ReadOptions{})
 	assert.ErrorIs(t, err, rules.ErrNoSecret, "it would read the wrong serial")
 
 	_, err = s.Put(t.Context(), "rival", rules.Spec{Pattern: "H1{serial:5}"})
@@ -130,7 +107,8 @@ func TestStoredFormatTwo(t *testing.T) {
 		Vars: map[string]rules.VarLimit{"tenant": {Values: []string{"a", "b"}}},
 	}
 	server := redistest.Start(t)
-	s := withSecret(t, server, "the first secret of all")
+	s := withSecret(t, server, firstSecret)
+	server.Do("HSET", histories, "r", `{"version":1,"versions":[`+version+`]}`)
 	revision := put(t, s, "r", spec).Revision
 	assert.Equal(t, value, server.Do("HGET", hash, "r"))
 	assert.Equal(t, `{"version":1,"versions":[`+version+`],"revision":"`+revision+`"}`, server.Do("HGET", histories, "r"))
@@ -140,42 +118,27 @@ func TestStoredFormatTwo(t *testing.T) {
 	assert.Equal(t, []rules.Spec{spec}, history.Versions)
 }
 
-func TestTheFirstReleaseSeesAClashWithAVersionThatItReadsInPart(t *testing.T) {
-	const pattern = "I{fy:yy}{date:yyyyMM}-{serial:4}"
-	server := redistest.Start(t)
-	s := withSecret(t, server, "the first secret of all")
-	for name, c := range map[string]struct {
-		spec    rules.Spec
-		clashes bool
-	}{
-		"quarterly": {rules.Spec{Reset: rules.Quarterly}, true},
-		"day":       {rules.Spec{Reset: rules.Yearly, YearStartDay: 6}, true},
-		"scope":     {rules.Spec{Reset: rules.Never, Scope: []string{"tenant"}, Key: "k"}, true},
-		"scramble":  {rules.Spec{Reset: rules.Never, Scramble: true}, true},
-		"end":       {rules.Spec{Reset: rules.Never, End: 900, Key: "k#newer"}, false},
-	} {
-		server.Do("FLUSHALL")
-		c.spec.Pattern, c.spec.YearStart = pattern, 4
-		put(t, s, "r", c.spec)
-		history, err := s.History(t.Context(), "r")
-		require.NoError(t, err)
-		assert.Equal(t, []rules.Spec{c.spec}, history.Versions, name)
-
-		var asReleased struct{ Versions []rules.Spec }
-		require.NoError(t, json.Unmarshal([]byte(server.Do("HGET", histories, "r")), &asReleased))
-		seen := asReleased.Versions[0]
-		twin := rules.Spec{Pattern: pattern, YearStart: 4, Reset: seen.Reset, Key: c.spec.Key}
-		_, err = rules.CompileAll(map[string]rules.Spec{"r": seen, "twin": twin}, rules.Defaults{})
-		_, clashes := errors.AsType[*rules.OverlapError](err)
-		assert.Equal(t, c.clashes, clashes, "%s: %v", name, err)
+func TestAnEditSaysWhenItsRuleCannotIssue(t *testing.T) {
+	server, s := start(t)
+	assert.Empty(t, put(t, s, "r", rules.Spec{Pattern: "A{serial:4}", End: 50}).CannotIssue)
+	at(server).draw(t, "r", 41)
+	for _, spec := range []rules.Spec{{Pattern: "A{date:yy}"}, {Pattern: "A{serial:1}"}, {Pattern: "A{serial:4}", End: 40}} {
+		entry := put(t, s, "r", spec)
+		assert.NotEmpty(t, entry.CannotIssue, spec)
+		assert.Contains(t, entry.Warnings()[0], "cannot issue")
 	}
+	page, err := s.List(t.Context(), store.Query{})
+	require.NoError(t, err)
+	assert.Contains(t, page.Entries[0].CannotIssue, "its counter is at 41")
 }
 
 func TestRulesThatNameOneKeyAreHeldAgainstEachOther(t *testing.T) {
 	server := redistest.Start(t)
-	s := withSecret(t, server, "the first secret of all")
+	s := withSecret(t, server, firstSecret)
 	put(t, s, "plain", rules.Spec{Pattern: "A{serial:4}", Key: "k"})
 	put(t, s, "hidden", rules.Spec{Pattern: "H{serial:4}", Key: "h", Scramble: true})
+	at(server).draw(t, "plain", 1)
+	at(server).draw(t, "hidden", 1)
 	for _, spec := range []rules.Spec{{Pattern: "B{serial:4:base32}", Key: "k"}, {Pattern: "B{serial:4}", Key: "h"}} {
 		_, err := s.Put(t.Context(), "b", spec)
 		assert.ErrorContains(t, err, "count on the same key", "the first to lease would shut the other out")

@@ -1,0 +1,106 @@
+package store_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/rules"
+	"github.com/seqlease/seqlease/rules/store"
+)
+
+func withLedger(t *testing.T) (*redistest.Server, site) {
+	server := redistest.Start(t)
+	return server, site{url: server.URL(), book: &ledger.Memory{}}
+}
+
+func TestWithALedgerAnEditOutlivesARollback(t *testing.T) {
+	server, here := withLedger(t)
+	editor := here.run(t, nil).store
+	put(t, editor, "pro", rules.Spec{Pattern: "PRO-{serial:3}", Key: "old"})
+	require.Equal(t, "PRO-041", here.draw(t, "pro", 41))
+	server.Do("SAVE")
+
+	put(t, editor, "pro", rules.Spec{Pattern: "PRO-{serial:3}", Key: "new", AllowOverlap: true})
+	put(t, editor, "late", rules.Spec{Pattern: "L{serial:3}"})
+	require.NoError(t, here.book.Seal(t.Context(), []ledger.Seal{{Key: "new", UpTo: 41}}))
+	require.Equal(t, "PRO-071", here.draw(t, "pro", 30))
+	running := here.run(t, nil)
+	_, err := running.Rule(t.Context(), "pro")
+	require.NoError(t, err)
+	server.Restart()
+	require.NotContains(t, server.Do("HGET", hash, "pro"), "new")
+
+	require.NoError(t, running.RefreshRules(t.Context()))
+	rule, err := running.Rule(t.Context(), "pro")
+	require.NoError(t, err)
+	assert.Equal(t, "new", rule.Spec().Key)
+	assert.Equal(t, "PRO-072", here.draw(t, "pro", 1))
+	assert.Equal(t, "L001", here.draw(t, "late", 1))
+	assert.Len(t, story(t, editor, "pro"), 2)
+}
+
+func TestWithALedgerNoLossOfRedisHaltsARuleOrLetsAnEditThrough(t *testing.T) {
+	for name, lose := range map[string]func(*redistest.Server){
+		"flush":    func(s *redistest.Server) { s.Do("FLUSHALL") },
+		"the hash": func(s *redistest.Server) { s.Do("DEL", hash, record) },
+		"outage":   (*redistest.Server).Kill,
+	} {
+		t.Run(name, func(t *testing.T) {
+			server, here := withLedger(t)
+			editor := here.run(t, nil).store
+			require.NoError(t, putAll(t.Context(), editor, specs{"r": {Pattern: "R{serial:3}"}, "gone": {Pattern: "G{serial:3}"}}))
+			require.NoError(t, editor.Delete(t.Context(), "gone", store.DeleteOptions{}))
+			server.Do("HSET", hash, "hand", "prefix:H,seq:h,seq_len:3")
+			here.draw(t, "r", 2)
+			lose(server)
+
+			assert.Equal(t, "R003", here.draw(t, "r", 1))
+			_, err := here.run(t, nil).Rule(t.Context(), "hand")
+			require.NoError(t, err)
+			_, err = here.try(t, "gone", nil)
+			require.ErrorIs(t, err, rules.ErrUnknownRule)
+			_, err = here.try(t, "twin", specs{"twin": {Pattern: "R{serial:3}", Key: "k"}})
+			assert.ErrorContains(t, err, "can both print R001")
+		})
+	}
+}
+
+func TestALedgerThatIsBehindIsRefilledFromRedis(t *testing.T) {
+	server, here := withLedger(t)
+	put(t, here.run(t, nil).store, "a", rules.Spec{Pattern: "A{serial:3}"})
+	here.draw(t, "a", 1)
+	unledgered := open(t, store.Options{Connection: leaser.Connection{URL: server.URL()}})
+	put(t, unledgered, "a", rules.Spec{Pattern: "AA{serial:3}"})
+
+	here.book = &ledger.Memory{}
+	refused, err := here.run(t, nil).store.Init(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, refused)
+	server.Do("FLUSHALL")
+	assert.Equal(t, "AA001", here.draw(t, "a", 1))
+	_, err = here.try(t, "twin", specs{"twin": {Pattern: "A{serial:3}", Key: "k"}})
+	assert.ErrorContains(t, err, "can both print A001")
+}
+
+func TestAValueWrittenOverByHandReachesTheLedgerOnceItIsFollowed(t *testing.T) {
+	server, here := withLedger(t)
+	running := here.run(t, nil)
+	put(t, running.store, "r", rules.Spec{Pattern: "A{serial:3}"})
+	_, err := running.Rule(t.Context(), "r")
+	require.NoError(t, err)
+	server.Do("SAVE")
+	server.Do("HSET", hash, "r", "prefix:B,seq:b,seq_len:3")
+	require.NoError(t, running.RefreshRules(t.Context()))
+	server.Restart()
+	assert.Equal(t, "B001", here.draw(t, "r", 1))
+}
+
+func TestWithALedgerOnlyOneOfManyEditorsWins(t *testing.T) {
+	_, here := withLedger(t)
+	onlyOneOfManyEditorsWins(t, here.run(t, nil).store)
+}

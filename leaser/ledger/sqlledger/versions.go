@@ -49,6 +49,7 @@ func (t logTable) Read(ctx context.Context, name string, skip int64, limit int) 
 
 // Append leaves it to the primary key to refuse the second of two writers who found the same count.
 func (t logTable) Append(ctx context.Context, name string, count int64, entries []logbook.Entry) (added bool, err error) {
+	cameSecond := false
 	err = t.write(ctx, func(ctx context.Context, s session) error {
 		var found int64
 		err := s.query(ctx, into(&found), "SELECT COALESCE(MAX(seq) + 1, 0) FROM seqlease_log WHERE log_id = ?", logID(name))
@@ -56,9 +57,12 @@ func (t logTable) Append(ctx context.Context, name string, count int64, entries 
 		if !added {
 			return err
 		}
-		return s.insertEntries(ctx, name, count, entries)
+		err = s.insertEntries(ctx, name, count, entries)
+		code, _ := serverCode(err)
+		cameSecond = code == "23505" || code == "1062"
+		return err
 	})
-	if code, _ := serverCode(err); code == "23505" || code == "1062" {
+	if cameSecond {
 		return false, nil
 	}
 	return added, err

@@ -617,6 +617,7 @@ components:
         changed: {type: array, items: {type: string}, description: The fields that changed}
     Explanation:
       type: object
+      description: For the read token, that of a scrambled number has no serial, range or counter
       required: [number, rule, pattern, parts, status, detail]
       properties:
         number: {type: string, description: The clean form}
@@ -630,6 +631,15 @@ components:
         status: {type: string, enum: [leased, handed_back, never_leased, passed, unknown, issued, void, other_rule, dropped]}
         detail: {type: string}
         lease: {$ref: "#/components/schemas/Claim"}
+        issue:
+          type: object
+          description: The record of a gapless number
+          required: [date, time]
+          properties:
+            ref: {type: string}
+            date: {type: string, description: The document's date}
+            time: {type: string, format: date-time}
+        void: {$ref: "#/components/schemas/Void"}
     Parts:
       type: object
       properties:
@@ -640,8 +650,9 @@ components:
         random: {type: string}
     Claim:
       type: object
-      required: [first, last]
+      required: [holder, rule, time]
       properties:
+        open: {type: boolean, description: "Its holder has not closed, so it is not known to be used"}
         first: {type: integer, format: int64}
         last: {type: integer, format: int64}
         holder: {type: string}
@@ -763,7 +774,7 @@ components:
         void: {type: integer, format: int64}
         net: {type: integer, format: int64}
         gaps: {type: array, items: {$ref: "#/components/schemas/AuditedRange"}}
-        voids: {type: array, items: {$ref: "#/components/schemas/Void"}}
+        voids: {type: array, items: {$ref: "#/components/schemas/AuditedVoid"}}
         strays: {type: array, items: {$ref: "#/components/schemas/AuditedRange"}, description: Saved numbers that should not be there}
     AuditedNumber:
       type: object
@@ -783,13 +794,22 @@ components:
         needs_person: {type: boolean}
         holder: {type: string}
         ref: {type: string}
+    AuditedVoid:
+      type: object
+      required: [serial, number, who, reason, time]
+      properties:
+        serial: {type: integer, format: int64}
+        number: {type: string}
+        ref: {type: string}
+        who: {type: string}
+        reason: {type: string}
+        time: {type: string, format: date-time}
     Void:
       type: object
       required: [number, who, reason, time]
       properties:
         serial: {type: integer, format: int64}
         number: {type: string}
-        ref: {type: string}
         who: {type: string}
         reason: {type: string}
         time: {type: string, format: date-time}

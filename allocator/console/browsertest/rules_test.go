@@ -28,13 +28,16 @@ func TestARuleFromRecipeToDelete(t *testing.T) {
 	p.seesNo("Warning")
 	assert.Empty(t, s.redis.Do("KEYS", "seqlease:n:*"), "a preview uses no number")
 
+	p.press("Serials and length")
+	p.press("Leave no gaps") // this server has no SQL ledger
+	p.press("Keep serials in order across servers")
 	p.fill("Id", "bill")
 	p.fill("Your name, for the history", "会计")
 	p.press("Save rule")
 	p.giveAdminToken()
 	p.sees("Saved bill.", "Created 会计")
 	assert.Equal(t, "#/rules/bill", p.address())
-	assert.JSONEq(t, `{"pattern": "BILL-{fy:yyyy}-{serial:6}", "year_start": 4, "ordered": true, "on_loss": "refuse"}`, s.rule("bill"))
+	assert.JSONEq(t, `{"pattern": "BILL-{fy:yyyy}-{serial:6}", "year_start": 4, "ordered": true}`, s.rule("bill"))
 
 	p.fill("Name", "Bills")
 	p.sees("Fiscal year starts in: April")
@@ -44,7 +47,7 @@ func TestARuleFromRecipeToDelete(t *testing.T) {
 	p.press("Keep serials in order across servers")
 	p.press("Save rule")
 	p.sees("Changed 会计", "Name Bills", "across servers on → off")
-	assert.JSONEq(t, `{"name": "Bills", "pattern": "BILL-{fy:yyyy}-{serial:6}", "year_start": 4, "on_loss": "refuse", "lease": {"size": 25}}`, s.rule("bill"))
+	assert.JSONEq(t, `{"name": "Bills", "pattern": "BILL-{fy:yyyy}-{serial:6}", "year_start": 4, "lease": {"size": 25}}`, s.rule("bill"))
 
 	p.press("Delete…")
 	p.press("Cancel")
@@ -187,9 +190,30 @@ func TestAnEditThatCanRepeatNumbersSaysSoAfterTheSave(t *testing.T) {
 	p.fill("Redis key", "quotes")
 	p.sees("Clash", "another version of itself")
 	p.press("Allow numbers to repeat")
-	p.sees("Warning", "counters advance")
+	p.sees("Warning", "advance seqlease:n:quotes")
 	p.press("Save rule")
-	p.sees("Saved, with a warning", "counters advance")
+	p.sees("Saved, with a warning", "advance seqlease:n:quotes")
+	assert.NotContains(t, p.text(), "--to")
+	p.press(evaluate[string](p, "words(visible('.notice a')[0])"))
+	p.press("Advance…")
+	p.fill("Advance to", "10")
+	p.press("Show what this does")
+	p.sees("This creates the counter")
+}
+
+func TestARuleThatCannotIssueSaysSo(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.putRule("bill", `{"pattern": "B{serial:4}", "ordered": true}`)
+	s.draw("bill", `{"count": 50}`)
+	p := s.openAsAdmin("#/rules/bill")
+	p.press("Serials and length")
+	p.fill("Last serial", "20")
+	p.sees("This rule cannot issue")
+	p.press("Save rule")
+	p.sees("Saved bill.")
+	p.press("Rules")
+	p.sees("bill B{serial:4} Cannot issue")
 }
 
 func TestABrokenRuleCanBeReplaced(t *testing.T) {

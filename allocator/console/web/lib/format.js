@@ -1,6 +1,7 @@
 // Turns figures and times into words. The page is in English, so they are too.
 
 import { h } from "./dom.js";
+import { withSteps } from "./steps.js";
 
 const whole = new Intl.NumberFormat("en");
 const rounded = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
@@ -50,7 +51,7 @@ export const dated = (time) => [moment(time), h("span.under", fromNow(time))];
 /** Makes a sentence of a message from the server, which begins in lower case and has no full stop. */
 export function sentence(text) {
   const capital = text.replace(/^[a-z](?=[a-z]*[ ,])/, (letter) => letter.toUpperCase());
-  return /[.?!]$/.test(capital) ? capital : `${capital}.`;
+  return h("span", withSteps(capital.replace(/\.$/, "")), !/[?!]$/.test(capital) && ".");
 }
 
 /** The same for a message that stands beside its rule, and so need not begin by naming it or the request. */

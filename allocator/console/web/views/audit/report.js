@@ -42,7 +42,7 @@ export function report({ rule, series, unread, needs_person: needsPerson }, { fi
       nameOf,
       { label: "Numbers", cell: (g) => [number(g.first, g.series), g.count > 1 && [" to ", number(g.last, g.series)]] },
       { label: "Count", kind: "number", cell: (g) => count(g.count) },
-      { label: "Cause", cell: (g) => [badge(g.needs_person ? "bad" : "plain", causes[g.cause] ?? g.cause), h("span.under", sentence(g.detail))] },
+      { label: "Cause", cell: (g) => [badge(g.needs_person ? "bad" : "plain", causes[g.cause] ?? g.cause), h("span.under", sentence(g.detail), " ", h("code", h("bdi", g.ref ?? g.holder)))] },
     ]),
     listed("Void numbers", voids, [
       nameOf,

@@ -23,6 +23,7 @@ const dropReasons = {
   edited: "The rule was changed",
   abandoned: "The callers had given up",
   local: "A local handle did not use them in time",
+  advanced: "The counter was advanced past them",
   closed: "They could not be handed back at shutdown",
 };
 

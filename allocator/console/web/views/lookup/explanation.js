@@ -11,12 +11,13 @@ const statuses = {
   other_rule: ["warn", "Its serial went to another rule"],
   passed: ["info", "The counter has passed it"],
   handed_back: ["warn", "Handed back unused"],
+  dropped: ["warn", "Dropped unused"],
   never_leased: ["bad", "Never leased"],
   unknown: ["plain", "Not known"],
 };
 
-export function explanation({ number, rule, pattern: text, earlier_version: earlier, other_rules: others, parts, key, counter, status, detail, lease, ref, void: voided }) {
-  const [tone, verdict] = statuses[status] ?? statuses.unknown;
+export function explanation({ number, rule, pattern: text, earlier_version: earlier, other_rules: others, parts, key, counter, status, detail, lease, issue, void: voided }) {
+  const [tone, verdict] = status === "leased" && lease?.open ? ["info", "Leased, and not known to be used"] : statuses[status] ?? statuses.unknown;
   const section = (title, rows) => h("div.stack.tight", h("h2", title), facts(rows));
   return h("div.stack",
     h("p.specimen", h("bdi", number)),
@@ -30,7 +31,6 @@ export function explanation({ number, rule, pattern: text, earlier_version: earl
         ...Object.entries(parts.vars ?? {}).map(([name, value]) => [name, h("code", h("bdi", value))]),
         ["Serial", parts.serial && count(parts.serial)],
         ["Random digits", parts.random],
-        ["Ref", ref && h("code", h("bdi", ref))],
       ]),
       key && section(lease ? "Counter and lease" : "Counter", [
         ["Counter", counterLink(key)],
@@ -39,6 +39,7 @@ export function explanation({ number, rule, pattern: text, earlier_version: earl
         ["Holder", lease && h("code", lease.holder)],
         ["Leased", lease && moment(lease.time)],
       ]),
+      issue && section("Document", [["Ref", issue.ref && h("code", h("bdi", issue.ref))], ["Dated", issue.date], ["Issued", moment(issue.time)]]),
       voided && section("Void", [["Reason", h("bdi", voided.reason)], ["By", h("bdi", voided.who)], ["When", moment(voided.time)]])));
 }
 

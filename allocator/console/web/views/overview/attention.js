@@ -65,7 +65,7 @@ const ofLosses = ([latest, ...earlier]) => ({
 const ofFinding = ({ check, server, verdict, detail, fix }) => ({
   ...(check === "ledger" && verdict === "risk" ? { tone: "bad", label: "No leases" } : verdicts[verdict]),
   title: check[0].toUpperCase() + check.slice(1),
-  text: [sentence(detail), fix && [h("strong", "Fix: "), fix]],
+  text: [sentence(detail), fix && [h("strong", "Fix: "), sentence(fix)]],
   aside: server,
 });
 

@@ -15,9 +15,10 @@ const columns = [
   { label: "Kept in", kind: "brief", cell: ({ source }) => (source === "file" ? "Config file" : "Redis") },
 ];
 
-function health({ error, warnings }) {
+function health({ error, warnings, cannot_issue: cannotIssue }) {
   if (error) return badge("bad", "Broken");
-  return warnings?.length ? badge("warn", plural(warnings.length, "warning")) : badge("good", "Ready");
+  if (cannotIssue) return badge("bad", "Cannot issue");
+  return warnings?.length ? badge("warn", plural(warnings.length, "warning")) : badge("plain", "Valid");
 }
 
 export const rulesView = ({ query, signal }) => [

@@ -75,7 +75,7 @@ const showsYear = ({ pattern }) => /\{(date:[^}]*y|fy|isoyear)/i.test(pattern);
 async function aroundNewYear(date, previewAt) {
   const year = date.getUTCFullYear();
   const [before, after] = await Promise.all([`${year}-12-31`, `${year + 1}-01-01`].map((at) => previewAt(at).catch(() => null)));
-  return before && after && [
+  return before?.sample && after?.sample && [
     [`On 31 Dec ${year}`, h("code", before.sample)],
     [`On 1 Jan ${year + 1}`, [h("code", after.sample), " ", h("span.under", before.key === after.key ? "The serial goes on" : "The serial starts again")]],
   ];
@@ -88,19 +88,20 @@ function standingOf(key, signal) {
     (problem) => problem.code === "unknown_counter" && "nothing yet, so the series starts afresh");
 }
 
-function describe({ sample, key, standing, newYear, taken, capacity, reset, next_reset: nextReset, warnings, clashes }, base) {
+function describe({ sample, key, standing, newYear, taken, capacity, reset, next_reset: nextReset, cannot_issue: cannotIssue, warnings, clashes }, base) {
   const period = reset === "never" ? "in all" : reset === "hour" ? "an hour" : `a ${reset}`;
   return h("div.stack.tight",
-    h("p.specimen", h("bdi", sample)),
+    sample ? h("p.specimen", h("bdi", sample)) : h("p.specimen.absent", "A token that only reads is shown no scrambled number."),
+    cannotIssue && notice("bad", "This rule cannot issue", h("p", aboutRule(cannotIssue))),
     taken && notice("bad", "That id is taken", h("p", "Choose another, or open ", ruleLink(taken.id), ".")),
     // A rule from the file is not about to be saved, so what a save would meet is beside the point.
     base?.source !== "file" && !taken && clashes.map((clash) => notice("bad", clash.rule ? "Clash: numbers could repeat" : "This cannot be saved now", h("p", aboutRule(clash.detail)))),
-    warnings.map((warning) => notice("warn", "Warning", h("p", sentence(warning)))),
-    key ? facts([
+    warnings.filter((warning) => !cannotIssue || !warning.includes("cannot issue")).map((warning) => notice("warn", "Warning", h("p", sentence(warning)))),
+    key && facts([
       ["Counter", base ? counterLink(key) : h("code", key)],
       ["Stands at", standing],
       ["Capacity", `${count(capacity)} ${period}`],
       ["Next reset", nextReset ? momentAndDistance(nextReset) : "never"],
       ...(newYear || []),
-    ]) : h("p.muted.small", "The pattern has no serial, so the rule can read codes but not issue them."));
+    ]));
 }

@@ -49,7 +49,7 @@ export const groups = [
       { path: "lease.min", label: "Smallest lease", kind: "whole" },
       { path: "lease.max", label: "Largest lease", kind: "whole" },
       { path: "key", label: "Redis key", hint: "Only to share a counter or carry on another system's." },
-      { path: "allow_overlap", label: "Allow numbers to repeat", kind: "check", hint: "Waives the check against other rules and this rule's earlier versions." },
+      { path: "allow_overlap", label: "Allow numbers to repeat", kind: "check", hint: "Waives the check against every version of a rule that has issued numbers." },
     ],
   },
 ];

@@ -73,6 +73,32 @@ func leave(ctx context.Context, conn *sql.Conn, statement string) {
 	}
 }
 
+// read runs body on a primary that has the right schema.
+func (l *Ledger) read(ctx context.Context, body func(context.Context, session) error) error {
+	return l.connected(ctx, readTimeout, func(ctx context.Context, conn *sql.Conn) error {
+		if _, err := l.session(conn).marks(ctx, idOf("")); err != nil {
+			return err
+		}
+		return body(ctx, l.session(conn))
+	})
+}
+
+// readPage runs body on one snapshot of a primary that has the right schema, and gives it the key's mark.
+func (l *Ledger) readPage(ctx context.Context, key string, body func(context.Context, session, ledger.Mark) error) error {
+	return l.connected(ctx, readTimeout, func(ctx context.Context, conn *sql.Conn) error {
+		return l.transact(ctx, conn, "REPEATABLE READ", func(ctx context.Context, s session) error {
+			marks, err := s.marks(ctx, idOf(key))
+			if err != nil {
+				return err
+			}
+			if err := s.execAll(ctx, s.dialect.walkIndexes); err != nil {
+				return err
+			}
+			return body(ctx, s, marks[0])
+		})
+	})
+}
+
 // write runs body in a transaction. Body locks a counter's row before it reads
 // that counter's claims, and READ COMMITTED then shows it all earlier changes.
 func (l *Ledger) write(ctx context.Context, body func(context.Context, session) error) error {

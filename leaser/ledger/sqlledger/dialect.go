@@ -39,6 +39,9 @@ type dialect struct {
 	orRaise string
 	// shortName is what the index of names holds.
 	shortName string
+	// A page must walk its index, whatever the planner's statistics say. byName
+	// says so after the table's name, and walkIndexes for a whole transaction.
+	byName, walkIndexes string
 	// orKeep ends an INSERT of a row with settled_ms, and keeps a row that exists.
 	orKeep string
 	// writableWith says that one statement can write two tables.
@@ -73,6 +76,7 @@ var dialects = map[Dialect]dialect{
 			closed = GREATEST(seqlease_counters.closed, excluded.closed), expire_ms = GREATEST(seqlease_counters.expire_ms, excluded.expire_ms),
 			fingerprint = CASE WHEN ` + unbound + ` THEN excluded.fingerprint ELSE seqlease_counters.fingerprint END`,
 		shortName: "substr(name, 1, 1024)", orKeep: "ON CONFLICT DO NOTHING",
+		walkIndexes:  "SELECT set_config('enable_sort', 'off', true), set_config('jit', 'off', true)",
 		showSettings: "SELECT name, setting FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit')",
 		settings: []durability.Setting{
 			{Name: "fsync", Durable: []string{"on"}},
@@ -91,7 +95,7 @@ var dialects = map[Dialect]dialect{
 		orRaise: `ON DUPLICATE KEY UPDATE fingerprint = CASE WHEN ` + unbound + ` THEN VALUES(fingerprint) ELSE fingerprint END,
 			highest = GREATEST(highest, VALUES(highest)), closed = GREATEST(closed, VALUES(closed)), expire_ms = GREATEST(expire_ms, VALUES(expire_ms)),
 			changes = changes + 1`,
-		shortName: "short_name", orKeep: "ON DUPLICATE KEY UPDATE settled_ms = settled_ms",
+		shortName: "short_name", byName: "FORCE INDEX (seqlease_counters_order)", orKeep: "ON DUPLICATE KEY UPDATE settled_ms = settled_ms",
 		showSettings: "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('innodb_flush_log_at_trx_commit', 'log_bin', 'sync_binlog')",
 		settings: []durability.Setting{
 			{Name: "innodb_flush_log_at_trx_commit", Durable: []string{"1", "3"}},

@@ -27,7 +27,7 @@ func (l *Ledger) List(ctx context.Context, prefix, after string, limit int) (ent
 		return err
 	}
 	page, args := l.dialect.page(prefix, after, limit)
-	err = l.read(ctx, func(ctx context.Context, s session) error {
+	err = l.readPage(ctx, "", func(ctx context.Context, s session, _ ledger.Mark) error {
 		return s.query(ctx, scan, `SELECT name, highest, closed, fingerprint, expire_ms, last_date <> '' `+page, args...)
 	})
 	return entries, err
@@ -36,28 +36,18 @@ func (l *Ledger) List(ctx context.Context, prefix, after string, limit int) (ent
 // Count implements [ledger.Lister].
 func (l *Ledger) Count(ctx context.Context, prefix string, atMost int) (count int, err error) {
 	page, args := l.dialect.page(prefix, "", atMost)
-	err = l.read(ctx, func(ctx context.Context, s session) error {
+	err = l.readPage(ctx, "", func(ctx context.Context, s session, _ ledger.Mark) error {
 		return s.query(ctx, into(&count), `SELECT COUNT(*) FROM (SELECT id `+page+`) page`, args...)
 	})
 	return count, err
-}
-
-// read runs body on a primary that has the right schema.
-func (l *Ledger) read(ctx context.Context, body func(context.Context, session) error) error {
-	return l.connected(ctx, readTimeout, func(ctx context.Context, conn *sql.Conn) error {
-		if _, err := l.session(conn).marks(ctx, idOf("")); err != nil {
-			return err
-		}
-		return body(ctx, l.session(conn))
-	})
 }
 
 // page returns a query from its FROM on. It walks one range of the index of names.
 func (d *dialect) page(prefix, after string, limit int) (query string, args []any) {
 	highest := prefix + strings.Repeat("\xff", shortNameSize)
 	afterID := idOf(after)
-	query = `FROM seqlease_counters WHERE {short} BETWEEN ? AND ? AND ({short} <> ? OR id > ?)
-		AND POSITION(? IN name) = 0 AND POSITION(? IN name) = 0`
+	query = `FROM seqlease_counters ` + d.byName + ` WHERE {short} BETWEEN ? AND ? AND ({short} <> ? OR id > ?)
+		AND POSITION(? IN {short}) = 0 AND POSITION(? IN {short}) = 0`
 	args = []any{shortName(max(prefix, after)), shortName(highest), shortName(after), afterID[:], []byte("{"), []byte("}")}
 	if len(prefix) > shortNameSize {
 		query, args = query+` AND POSITION(? IN name) = 1`, append(args, []byte(prefix))

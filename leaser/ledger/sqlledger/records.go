@@ -22,12 +22,8 @@ const (
 // Records implements [ledger.Ledger].
 func (l *Ledger) Records(ctx context.Context, key string, after int64, limit int) (records ledger.Records, err error) {
 	id := idOf(key)
-	read := func(ctx context.Context, s session) error {
-		marks, err := s.marks(ctx, id)
-		if err != nil {
-			return err
-		}
-		records.Mark = marks[0]
+	err = l.readPage(ctx, key, func(ctx context.Context, s session, mark ledger.Mark) (err error) {
+		records.Mark = mark
 		if records.Claims, err = s.records(ctx, selectClaims, id[:], after, int64(limit)); err != nil {
 			return err
 		}
@@ -36,9 +32,6 @@ func (l *Ledger) Records(ctx context.Context, key string, after int64, limit int
 		}
 		records.Dropped, err = s.records(ctx, selectDropped, id[:], after, int64(ledger.MaxBatch))
 		return err
-	}
-	err = l.connected(ctx, readTimeout, func(ctx context.Context, conn *sql.Conn) error {
-		return l.transact(ctx, conn, "REPEATABLE READ", read)
 	})
 	return records, err
 }

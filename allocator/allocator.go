@@ -39,7 +39,7 @@ func New(l leaser.Leaser, specs map[string]rules.Spec, options Options) (*Alloca
 		return nil, err
 	}
 	s := &supplier{
-		clock: newClock(options.Clock), leaser: l, options: options, closing: make(chan struct{}),
+		clock: newClock(options.Clock), leaser: l, options: options, closing: make(chan struct{}), spareWaiters: sync.Pool{New: newWaiter},
 		versions: versions.New(l, versions.Options{KeyPrefix: options.Defaults.KeyPrefix, File: compiled, Logger: options.Logger}),
 		floors:   floors{limit: max(minFloors, min(options.MaxKeys, math.MaxInt/floorsPerKey)*floorsPerKey)},
 	}

@@ -116,7 +116,7 @@ func TestFloorReachesAnotherRuleOnTheKey(t *testing.T) {
 
 func TestNoKeyRepeatsAfterAFlushWithTenTimesMaxKeys(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, issued := &forgetful{}, &ledger{}
+		store, issued := &forgetful{&leaser.Memory{}}, &ledger{}
 		a := open(t, store, rules.Spec{Pattern: perSite}, allocator.Options{MaxKeys: 100})
 		for range 3 {
 			synctest.Wait()

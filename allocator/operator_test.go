@@ -61,6 +61,14 @@ func TestAdvanceDropsALeaseThatIsOnItsWay(t *testing.T) {
 	})
 }
 
+func TestAdvanceThatTheStoreForgetsIsNotCrawledUpTo(t *testing.T) {
+	net := &network{}
+	a := open(t, net, orderedRule)
+	a.DropStock(map[string]int64{next(t, a).Key(): 1000})
+	assert.EqualValues(t, 1001, next(t, a).Serial())
+	assert.Len(t, net.seen(), 2)
+}
+
 func TestAdvanceReachesAnotherProcessAtItsNextLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &advancing{}

@@ -21,10 +21,12 @@ const refusedPause = time.Second
 //
 // Invariant: one goroutine at most is running, so one lease at most is in flight.
 type refill struct {
-	running    bool
-	floorKnown bool // HighWater has answered, and the store has not asked for more; only the goroutine uses it
-	warnedFull bool
+	running bool
 	failures
+
+	// Only the goroutine uses these, so they need no lock.
+	floorKnown bool // HighWater has answered, and the store has not asked for more
+	warnedFull bool
 }
 
 // failures is what the leases since the last good one have shown.
@@ -84,6 +86,17 @@ func (b *buffer) startRefillLocked() {
 	}
 }
 
+// stockUpLike leases ahead for the rate that another buffer has had.
+func (b *buffer) stockUpLike(other *buffer, tick int64) {
+	other.mu.Lock()
+	meter := other.meter
+	other.unlock()
+	b.mu.Lock()
+	defer b.unlock()
+	b.meter, b.usedAt = meter, tick
+	b.startRefillLocked()
+}
+
 func (b *buffer) runRefill() {
 	hasHook := b.supplier.options.HighWater != nil
 	justAsked := false // asking the hook again could tell the store nothing new
@@ -129,9 +142,13 @@ func (b *buffer) plan(now instant) (p plan, due bool) {
 func (b *buffer) requestLocked() leaser.Request {
 	spec, size := b.rule.Effective(), b.leaseSizeLocked()
 	count, atLeast := b.countsLocked(size)
+	start := b.terms.start
+	if b.advanced > b.floor { // should the store forget the advance, anything lower would only be dropped
+		start = min(max(start, b.advanced+1), b.terms.limit)
+	}
 	return leaser.Request{
 		Key: b.counter.Key, Rule: b.rule.ID(), Fingerprint: b.terms.fingerprint, ExpireAt: b.counter.ExpireAt,
-		Count: count, AtLeast: atLeast, Start: b.terms.start, Limit: b.terms.limit, Floor: b.floor, AnyOrder: !b.terms.ordered,
+		Count: count, AtLeast: atLeast, Start: start, Limit: b.terms.limit, Floor: b.floor, AnyOrder: !b.terms.ordered,
 		OnLoss: leaser.LossPolicy{
 			Refuse: spec.OnLoss == rules.LossRefuse, Skip: spec.LossSkip, LeaseSize: size, Width: b.terms.width, Radix: b.terms.radix,
 		},
@@ -198,35 +215,16 @@ func (b *buffer) leaseBy(p plan) {
 	}
 }
 
-// receive puts a range into stock and serves the queue from it.
+// receive puts a range into stock, and then does what that leaves to do outside the lock.
 func (b *buffer) receive(p plan, grant leaser.Grant) {
 	b.mu.Lock()
 	afterLoss := grant.Loss != nil || b.refill.stoppedAt != 0
 	b.refill.failures = failures{}
-	b.stock.add(grant.Range)
-	b.advanceLocked(grant.Advanced)
-	var unwanted []leaser.Range
-	switch {
-	case errors.Is(b.ended, errRetired):
-		b.stock.dropUpTo(grant.Last, DropEdited) // only an edit retires a buffer with a lease in flight
-	case b.terms.ordered && b.ended == nil:
-		// A serial leased before an ordered call began could be below one that another process has issued since.
-		b.queue.serve(&b.stock, p.lastTicket)
-		unwanted = b.stock.drain()
-	default:
-		b.queue.serve(&b.stock, math.MaxInt64)
-	}
-	// The counter may come down to the last serial issued, so the floor must not pass that.
-	if len(unwanted) == 0 {
-		b.raiseFloorLocked(grant.Last)
-	} else if b.stock.taken >= grant.First {
-		b.raiseFloorLocked(b.stock.taken)
-	}
-	nowFull := !b.refill.warnedFull && b.terms.share(grant.Last) > sizing.FullShare
-	b.refill.warnedFull = b.refill.warnedFull || nowFull
+	unwanted := b.serveLocked(grant, p.lastTicket)
 	b.unlock()
 
-	if nowFull {
+	if !b.refill.warnedFull && b.terms.share(grant.Last) > sizing.FullShare {
+		b.refill.warnedFull = true
 		b.reporter.logger.Warn("the counter has passed 80% of its capacity; widen the serial or raise its end",
 			"key", b.counter.Key, "counter", grant.Last, "limit", b.terms.limit)
 	}
@@ -236,12 +234,34 @@ func (b *buffer) receive(p plan, grant leaser.Grant) {
 		defer cancel()
 		_ = handBack(ctx, b.supplier.leaser, map[*buffer][]leaser.Range{b: unwanted}, DropAbandoned)
 	}
-	if afterLoss && b.reporter.recordAgain.allow() {
-		// The store may have lost the record of versions too.
+	if afterLoss && b.reporter.recordAgain.allow() { // the store may have lost the record of versions too
 		if err := b.supplier.recordAgain(p.rule); err != nil {
 			b.reporter.logger.Error("the rule's version could not be put on record again after a loss", "error", err)
 		}
 	}
+}
+
+// serveLocked adds a range to the stock and serves the queue. It returns what is left if the rule is ordered, and so keeps no stock.
+func (b *buffer) serveLocked(grant leaser.Grant, lastTicket int64) (unwanted []leaser.Range) {
+	b.stock.add(grant.Range)
+	b.advanceLocked(grant.Advanced)
+	switch {
+	case errors.Is(b.ended, errRetired):
+		b.stock.dropUpTo(grant.Last, DropEdited) // only an edit retires a buffer with a lease in flight
+	case b.terms.ordered && b.ended == nil:
+		// A serial leased before an ordered call began could be below one that another process has issued since.
+		b.queue.serve(&b.stock, lastTicket)
+		unwanted = b.stock.drain()
+	default:
+		b.queue.serve(&b.stock, math.MaxInt64)
+	}
+	// A hand-back may bring the counter down to the last serial issued, so the floor must not pass that.
+	if len(unwanted) == 0 {
+		b.raiseFloorLocked(grant.Last)
+	} else if b.stock.taken >= grant.First {
+		b.raiseFloorLocked(b.stock.taken)
+	}
+	return unwanted
 }
 
 // fail answers the waiters that err is final for. The others wait for the next try.

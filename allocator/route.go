@@ -107,21 +107,13 @@ func keptUntil(rule *rules.Rule, counter rules.Counter) int64 {
 	return counter.End.Add(time.Duration(rule.Effective().Retain)).Unix()
 }
 
-// leaseNextPeriod stocks the buffer that follows r's, for the rate that r's has had.
-// It ignores errors: the first call of the new period meets them again.
-func (s *Sequence) leaseNextPeriod(ctx context.Context, r *route, now instant) {
-	next, err := s.routeAt(ctx, r.rule, &r.buffer.counter.End, now, nil)
-	if err != nil {
-		return
+// leaseNextPeriod stocks the buffer that follows r's. It never waits, and it
+// ignores errors: the first call of the new period meets them again.
+func (s *Sequence) leaseNextPeriod(r *route, now instant) {
+	impatient, cancel := context.WithCancel(context.Background())
+	cancel()
+	if next, err := s.routeAt(impatient, r.rule, &r.buffer.counter.End, now, nil); err == nil {
+		next.buffer.stockUpLike(r.buffer, s.series.table.tick.Load())
+		s.series.table.promote(next.buffer, now)
 	}
-	r.buffer.mu.Lock()
-	meter := r.buffer.meter
-	r.buffer.unlock()
-
-	b := next.buffer
-	b.mu.Lock()
-	b.meter, b.usedAt = meter, s.series.table.tick.Load()
-	b.startRefillLocked()
-	b.unlock()
-	s.series.table.promote(b, now)
 }

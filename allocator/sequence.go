@@ -24,7 +24,7 @@ type Sequence struct {
 	current atomic.Pointer[route]  // the last that held for now; checked before each use
 	series  *series
 	local   bool
-	dated   atomic.Pointer[route]  // as current, for a date of the caller's choice
+	dated   atomic.Pointer[route] // as current, for a date of the caller's choice
 	vars    []rules.Var
 }
 
@@ -117,17 +117,17 @@ func (s *Sequence) draw(ctx context.Context, count int64, at *time.Time) (_ *rul
 			kept.Store(r)
 		}
 		c.stamp, c.pace, c.tick = r.stamp, r.pace, table.tick.Load()
-		if first, err = r.buffer.take(ctx, &c); err != nil {
-			if errors.Is(err, errRetired) {
-				continue
-			}
+		switch first, err = r.buffer.take(ctx, &c); {
+		case errors.Is(err, errRetired):
+			continue
+		case err != nil:
 			return nil, 0, err
 		}
 		if c.waitedAsGuest {
 			table.promote(r.buffer, c.now)
 		}
 		if c.nextPeriodDue {
-			s.leaseNextPeriod(ctx, r, c.now)
+			s.leaseNextPeriod(r, c.now)
 		}
 		return r.stamp, first, nil
 	}

@@ -54,6 +54,8 @@ func (s *series) record(ctx context.Context, rule *rules.Rule) error {
 		err := s.supplier.versions.Admit(ctx, rule)
 		if err == nil {
 			s.recorded.Store(rule)
+		} else if errors.Is(err, ErrUnavailable) {
+			s.reporter.failed("", err, true)
 		}
 		return err
 	})

@@ -32,6 +32,8 @@ type supplier struct {
 	waiting  atomic.Int64 // calls that wait for a lease
 	leasedAt atomic.Int64 // the instant, in real time, at which a lease last succeeded
 
+	spareWaiters sync.Pool // every call on an ordered rule needs one
+
 	// Leases outlive the calls that start them, so they end with this context.
 	ctx        context.Context
 	cancel     context.CancelFunc
@@ -86,10 +88,11 @@ func (s *supplier) retry(ctx context.Context, check func(context.Context) error)
 		ctx, cancel = context.WithTimeout(ctx, s.options.MaxWait)
 		defer cancel()
 	}
-	outage := errNoAnswer
+	crowded, outage := s.waiting.Add(1) > maxWaiters, errNoAnswer
+	defer s.waiting.Add(-1)
 	for failures := 1; ; failures++ {
 		err := check(ctx)
-		if errors.Is(err, ErrUnavailable) {
+		if errors.Is(err, ErrUnavailable) && !crowded {
 			outage = err
 		} else if err == nil || ctx.Err() == nil {
 			return err

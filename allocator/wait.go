@@ -19,6 +19,13 @@ type waiter struct {
 	ticket int64         // its place in the order of arrival
 	place  *list.Element // nil once it has left the queue
 	answer chan answer
+	timer  *time.Timer // for MaxWait
+}
+
+func newWaiter() any {
+	w := &waiter{answer: make(chan answer, 1), timer: time.NewTimer(time.Hour)}
+	w.timer.Stop()
+	return w
 }
 
 type answer struct {
@@ -90,7 +97,8 @@ func (b *buffer) enqueueLocked(ctx context.Context, c *call) (*waiter, error) {
 		return nil, fmt.Errorf("no lease for %q, and %d calls are waiting already: %w", b.counter.Key, maxWaiters, outage)
 	}
 	b.supplier.waiting.Add(1)
-	w := &waiter{ctx: ctx, count: c.count, answer: make(chan answer, 1)}
+	w := b.supplier.spareWaiters.Get().(*waiter)
+	w.ctx, w.count = ctx, c.count
 	b.queue.push(w)
 	b.startRefillLocked()
 	c.waitedAsGuest = b.guest && !b.terms.ordered
@@ -100,20 +108,20 @@ func (b *buffer) enqueueLocked(ctx context.Context, c *call) (*waiter, error) {
 // await returns once a lease has served w, or w's time is up.
 func (b *buffer) await(w *waiter) (int64, error) {
 	began := time.Now()
-	var timeout <-chan time.Time
 	if _, bounded := w.ctx.Deadline(); !bounded {
-		timer := time.NewTimer(b.supplier.options.MaxWait)
-		defer timer.Stop()
-		timeout = timer.C
+		w.timer.Reset(b.supplier.options.MaxWait)
 	}
 	var got answer
 	select {
 	case got = <-w.answer:
 	case <-w.ctx.Done():
 		got = b.abandon(w)
-	case <-timeout:
+	case <-w.timer.C:
 		got = b.abandon(w)
 	}
+	w.timer.Stop()
+	w.ctx = nil
+	b.supplier.spareWaiters.Put(w)
 	b.supplier.waiting.Add(-1)
 	b.reporter.waited(time.Since(began))
 	return got.first, got.err

@@ -276,7 +276,7 @@ func (s ledgerServer) withKeys(b *testing.B, count int) ledger.Lister {
 		name := "CONCAT('tenant', 1000000 + seq)"
 		idAndName := map[string]string{"postgres": "sha256(%[1]s::bytea), %[1]s::bytea", "mariadb": "UNHEX(SHA2(%[1]s, 256)), %[1]s"}[s.kind]
 		s.sql.Exec(url, `INSERT INTO seqlease_counters (id, name, highest, closed, fingerprint, expire_ms)
-			SELECT `+fmt.Sprintf(idAndName, name)+`, 1, 1, '', 9223372036854775807 FROM `+s.series(count))
+			SELECT `+fmt.Sprintf(idAndName, name)+`, 1, 1, '', 9223372036854775807 FROM `+s.series(count)+` ORDER BY 1`)
 	}
 	for first := 0; s.sql == nil && first < count; first += ledger.MaxBatch {
 		seals := make([]ledger.Seal, ledger.MaxBatch)

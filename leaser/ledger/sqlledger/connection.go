@@ -19,14 +19,27 @@ const (
 	deadlockTries = 5
 )
 
-// connected lends use a connection, and explains its error.
+// connected lends use a connection, and explains its error. It may run use again, after a statement that the server did not run.
 func (l *Ledger) connected(ctx context.Context, timeout time.Duration, use func(context.Context, *sql.Conn) error) error {
 	if _, bounded := ctx.Deadline(); !bounded {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	conn, release, err := l.borrow(ctx)
+	if !l.behindPooler.Load() {
+		// Prepared statements halve the time of a lease, so they are given up only where a pooler loses them.
+		err := l.connectedTo(ctx, l.db, use)
+		if l.unprepared == nil || !lostByPooler(err) {
+			return err
+		}
+		l.behindPooler.Store(true)
+		l.db.SetMaxIdleConns(0)
+	}
+	return l.connectedTo(ctx, l.unprepared, use)
+}
+
+func (l *Ledger) connectedTo(ctx context.Context, db *sql.DB, use func(context.Context, *sql.Conn) error) error {
+	conn, release, err := l.borrow(ctx, db)
 	if err != nil {
 		return l.explain(err)
 	}

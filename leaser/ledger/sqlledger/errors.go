@@ -82,6 +82,12 @@ func rolledBack(err error) bool {
 	return code == "40001" || code == "40P01" || code == "1213"
 }
 
+// lostByPooler reports whether a prepared statement was another client's, or was left on another of the server's connections.
+func lostByPooler(err error) bool {
+	code, _ := serverCode(err)
+	return fixes[code] == fixPooler
+}
+
 // explain sorts a driver's error into those that may pass and those that need a person, and adds the fix.
 func (l *Ledger) explain(err error) error {
 	if err == nil || errors.Is(err, errRecorded) || errors.Is(err, ledger.ErrOverlap) ||

@@ -74,7 +74,7 @@ func openMySQL(u *url.URL) (*sql.DB, error) {
 	password, _ := u.User.Password()
 	// The driver does not decode the commas of a list such as charset's.
 	query := strings.ReplaceAll(params.Encode(), "%2C", ",")
-	db, err := sql.Open(driver, fmt.Sprintf("%s:%s@%s/%s?%s", u.User.Username(), password, address, url.PathEscape(strings.Trim(u.Path, "/")), query))
+	db, err := openPool(driver, fmt.Sprintf("%s:%s@%s/%s?%s", u.User.Username(), password, address, url.PathEscape(strings.Trim(u.Path, "/")), query))
 	if err != nil {
 		return nil, refusedParam(params, err)
 	}

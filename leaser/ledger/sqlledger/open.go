@@ -28,36 +28,42 @@ func Open(rawURL string) (*Ledger, error) {
 	if d := dialects[kind]; !slices.Contains(sql.Drivers(), d.driver) {
 		return nil, fmt.Errorf("ledger.url: this program links no %s driver; add: import _ %q", kind, d.driverImport)
 	}
-	open := openPostgres
+	password, _ := u.User.Password()
+	l := newLedger(kind)
+	l.ownsDB, l.password = true, cmp.Or(password, u.Query().Get("password"))
+	l.name = fmt.Sprintf("%s at %s%s", kind, cmp.Or(u.Host, "its socket "), u.Path)
 	if kind == MySQL {
-		open = openMySQL
+		l.db, err = openMySQL(u)
+	} else {
+		l.db, l.unprepared, err = openPostgres(u)
 	}
-	db, err := open(u)
 	if err != nil {
 		return nil, fmt.Errorf("ledger.url: %w", err)
 	}
-	db.SetMaxIdleConns(maxConnections)
-	l, err := New(db, kind)
-	if err != nil {
-		return nil, err
-	}
-	password, _ := u.User.Password()
-	l.ownsDB, l.password = true, cmp.Or(password, u.Query().Get("password"))
-	l.name = fmt.Sprintf("%s at %s%s", kind, cmp.Or(u.Host, "its socket "), u.Path)
 	return l, nil
 }
 
-func openPostgres(u *url.URL) (*sql.DB, error) {
-	// By default pgx prepares statements by name, which a pooler such as PgBouncer hands on to other clients.
-	if !u.Query().Has("default_query_exec_mode") {
+// openPostgres also returns a pool that prepares no statement by name, unless the URL has chosen a mode.
+func openPostgres(u *url.URL) (db, unprepared *sql.DB, err error) {
+	driver := dialects[Postgres].driver
+	db, err = openPool(driver, u.String())
+	if err == nil && !u.Query().Has("default_query_exec_mode") {
 		u.RawQuery = strings.TrimPrefix(u.RawQuery+"&default_query_exec_mode=exec", "&")
+		unprepared, err = openPool(driver, u.String())
 	}
-	db, err := sql.Open(dialects[Postgres].driver, u.String())
 	if err != nil {
 		// The driver's own words may quote any part of the URL.
-		return nil, errors.New("the driver refuses a parameter; " + fixOptions)
+		return nil, nil, errors.New("the driver refuses a parameter; " + fixOptions)
 	}
-	return db, nil
+	return db, unprepared, nil
+}
+
+func openPool(driver, source string) (*sql.DB, error) {
+	db, err := sql.Open(driver, source)
+	if err == nil {
+		db.SetMaxIdleConns(maxConnections)
+	}
+	return db, err
 }
 
 // DialectOf checks a URL for [Open], and needs no driver.

@@ -14,14 +14,14 @@ var limitMu sync.Mutex
 
 // borrow takes a connection. A caller's pool is widened for as long as it is out,
 // since the transactions that fill the pool may all be waiting for this call.
-func (l *Ledger) borrow(ctx context.Context) (conn *sql.Conn, release func(), err error) {
+func (l *Ledger) borrow(ctx context.Context, db *sql.DB) (conn *sql.Conn, release func(), err error) {
 	select {
 	case l.turns <- struct{}{}:
 	case <-ctx.Done():
 		return nil, nil, ctx.Err()
 	}
-	narrow := widen(l.db)
-	conn, err = l.db.Conn(ctx)
+	narrow := widen(db)
+	conn, err = db.Conn(ctx)
 	release = func() {
 		// Narrowed first, a full pool closes the connection, and does not lend it on.
 		narrow()

@@ -16,6 +16,7 @@ import (
 	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/leaser/ledger/ledgertest"
 	"github.com/seqlease/seqlease/leaser/ledger/sqlledger"
 	_ "github.com/seqlease/seqlease/leaser/ledger/sqlledger/mysqltls"
 	"github.com/seqlease/seqlease/rules"
@@ -71,6 +72,7 @@ func behindPgBouncer(t *testing.T, db database) {
 		require.NoError(t, err)
 		require.NoError(t, l.Close())
 	}
+	ledgertest.Run(t, open(t, db.PgBouncer(db.NewDatabase())))
 }
 
 func claimNext(ctx context.Context, book ledger.Ledger, serial int64) error {

@@ -20,32 +20,44 @@ import (
 // Ledger is a [ledger.Ledger] in a database. If a call's context has no
 // deadline, a read is given 2 seconds and a write 30.
 type Ledger struct {
-	db       *sql.DB
-	ownsDB   bool
-	turns    chan struct{} // holds a token for each connection in use
+	db     *sql.DB
+	ownsDB bool
+	// unprepared, if set, takes db's place once behindPooler is true.
+	unprepared   *sql.DB
+	behindPooler atomic.Bool
+	turns        chan struct{} // holds a token for each connection in use
+
 	dialect  dialect
 	name     string                 // for messages
 	password string                 // kept out of messages
 	identity atomic.Pointer[string] // nil until a gapless draw has read it
 }
 
+func newLedger(kind Dialect) *Ledger {
+	return &Ledger{dialect: dialects[kind], name: string(kind), turns: make(chan struct{}, maxConnections)}
+}
+
 // New returns a ledger on the caller's pool, which it never closes. The pool must lead to the primary.
 // The ledger's connections, 8 at most, do not count against the pool's limit, so a
 // caller can draw a number while its transactions hold all the others.
 func New(db *sql.DB, kind Dialect) (*Ledger, error) {
-	d, known := dialects[kind]
-	if db == nil || !known {
+	if _, known := dialects[kind]; db == nil || !known {
 		return nil, errors.New("ledger: give a *sql.DB, and sqlledger.Postgres or sqlledger.MySQL")
 	}
-	return &Ledger{db: db, dialect: d, name: string(kind), turns: make(chan struct{}, maxConnections)}, nil
+	l := newLedger(kind)
+	l.db = db
+	return l, nil
 }
 
 // Close closes the connections, unless they are the caller's.
-func (l *Ledger) Close() error {
-	if l.ownsDB {
-		return l.db.Close()
+func (l *Ledger) Close() (err error) {
+	if l.unprepared != nil {
+		err = l.unprepared.Close()
 	}
-	return nil
+	if l.ownsDB {
+		err = errors.Join(err, l.db.Close())
+	}
+	return err
 }
 
 // Describe tells seqlease doctor of the server.

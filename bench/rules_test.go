@@ -97,3 +97,36 @@ func BenchmarkOverlapCheck(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkIndex finds one rule among many. A key or an exact number should cost about the same at each size.
+func BenchmarkIndex(b *testing.B) {
+	for _, count := range []int{100, 100_000} {
+		var set rules.Set
+		for i := range count {
+			rule, err := rules.Compile(fmt.Sprint(i), rules.Spec{Pattern: fmt.Sprintf("{var:site}-R%d-{serial:6}", i)}, rules.Defaults{})
+			require.NoError(b, err)
+			set.Add(rule)
+		}
+		read := func(number string, loose bool) bool {
+			readings, _ := set.Read(number, rules.ReadOptions{Loose: loose})
+			return len(readings) > 0
+		}
+		for name, find := range map[string]func() bool{
+			"number": func() bool { return read("SH-R42-000007", false) },
+			"typed":  func() bool { return read("SH-r42-ooooo7", true) },
+			"key": func() bool {
+				for range set.CountingOn("seqlease:n:SH-R42-") {
+					return true
+				}
+				return false
+			},
+		} {
+			b.Run(fmt.Sprint(name, "/", count), func(b *testing.B) {
+				require.True(b, find()) // the first call fills the index
+				for b.Loop() {
+					find()
+				}
+			})
+		}
+	}
+}

@@ -17,7 +17,6 @@ type scheme struct {
 	latinOnly bool   // its standard has no other letters, so passing over one is a fault
 	lengths   []int  // how many characters its standard covers; nil means any number
 	standard  string // says the same in words
-	strict    bool   // it is undefined for any other number
 
 	rests int
 	cycle int // how many digits before its weights repeat, if they count from the right; else 1
@@ -45,7 +44,7 @@ var schemes = [...]*scheme{
 	},
 	{
 		name: "s10", width: 1, rests: 8 * 11, cycle: 1, step: s10Step, result: s10Result,
-		lengths: []int{8}, standard: "a UPU S10 number has 8 before its check digit", strict: true,
+		lengths: []int{8}, standard: "a UPU S10 number has 8 before its check digit",
 	},
 	{
 		name: "fi", width: 1, rests: 10, cycle: 3, step: weigh(7, 3, 1), result: toNextTen,
@@ -128,26 +127,6 @@ func (ps parts) covered(i int) (from, to int) {
 	return from, i
 }
 
-// coveredWidths returns the fewest and the most characters that count for the check digits at i.
-func (ps parts) coveredWidths(i int) (least, most int, steady bool) {
-	from, to := ps.covered(i)
-	s, steady := ps[i].scheme, true
-	for _, p := range ps[from:to] {
-		switch {
-		case p.kind == literal:
-			for _, c := range p.text {
-				_, digits := s.digitsOf(c)
-				least, most = least+min(digits, 1), most+min(digits, 1)
-			}
-		case p.kind == variable:
-			most += p.most
-		case p.field.names == nil || s.letters:
-			least, most, steady = least+p.least, most+p.most, steady && p.least == p.most
-		}
-	}
-	return least, most, steady
-}
-
 // compileChecks refuses check digits that their scheme does not define.
 func (r *Rule) compileChecks() error {
 	ps := r.text.parts
@@ -156,7 +135,6 @@ func (r *Rule) compileChecks() error {
 			continue
 		}
 		from, to := ps.covered(i)
-		least, most, steady := ps.coveredWidths(i)
 		switch s := p.scheme; {
 		case from == to && s.ahead:
 			return fmt.Errorf("pattern: %s: nothing stands after it to check; write %s%s and then the reference", p.token, s.lead, p.token)
@@ -164,8 +142,6 @@ func (r *Rule) compileChecks() error {
 			return fmt.Errorf("pattern: %s: it appears twice; remove one", p.token)
 		case !s.letters && ps[from:to].has(serial) && r.serial.alphabet != decimal:
 			return fmt.Errorf("pattern: %s: it checks only digits, and the serial has letters; use {check:luhn} or {check:mod97}", p.token)
-		case s.strict && (!steady || least > s.lengths[0] || most < s.lengths[0]):
-			return fmt.Errorf("pattern: %s: it needs exactly %d digits before it, not %s; change a width", p.token, s.lengths[0], span(least, most))
 		}
 	}
 	return nil

@@ -4,7 +4,8 @@
 // A [Spec] compiles to a [Rule]. A rule, a moment and the caller's variables
 // give a [Stamp]: the fixed text of a number and the [Counter] that numbers it.
 // A stamp and a serial give a [Number], and [Rule.Read] takes one apart again.
-// A [Set] checks that no two rules can print the same number.
+// A [Set] finds the rules that print a number or count on a key, and checks
+// that no two can print the same number.
 //
 // A counter is named by the text it numbers, so two hosts that print the same
 // text draw from the same counter whatever their zones and clocks say.
@@ -19,3 +20,6 @@ package rules
 //   - Parsing: reader.go cuts a text into fields, and readdate.go finds their date.
 //   - The overlap check: index.go picks out the rules that could clash, and
 //     clash.go searches the shapes of two layouts (shape.go) for a common text.
+//
+// Compile refuses only what could repeat a number, since a stored rule must go on
+// compiling. What is merely wrong is in flaw.go, and what is odd in warnings.go.

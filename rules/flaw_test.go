@@ -25,6 +25,7 @@ func TestFlawedRulesAreRefusedButStillCompile(t *testing.T) {
 		"covers 8 digits, but a Belgian":           {Pattern: "{serial:8}{check:be}"},
 		"covers 2 digits, but a Finnish":           {Pattern: "{serial:2}{check:fi}"},
 		"covers 22 digits and letters":             {Pattern: "RF{check:rf}ABCDEFG{serial:15}"},
+		"covers 9 digits, but a UPU":               {Pattern: "RB{serial:9}{check:s10}"},
 		"covers 6 to 8 digits, but a UPU":          {Pattern: parcel},
 		"covers 7 to 8 digits, but a UPU":          {Pattern: parcel, Vars: limit("depot", rules.VarLimit{Values: []string{"01", "A2"}})},
 		"'Α' (U+0391), which {check:rf}":           {Pattern: "RF{check:rf}ΑΒΓ{serial:6}"},

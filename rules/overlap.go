@@ -64,9 +64,6 @@ func (r *Rule) checkBeside(ctx context.Context, other member) error {
 
 // clashWith looks for a text that the two rules can take from different counters, or as different serials.
 func (r *Rule) clashWith(ctx context.Context, other member) (example string, clash bool) {
-	if r.sharesNoScope(other.Rule) {
-		return "", false
-	}
 	g := anyText
 	if r.text.sameForms(other.text.parts) {
 		// With the same fields, a text that both cut alike has one serial and one period.
@@ -79,6 +76,9 @@ func (r *Rule) clashWith(ctx context.Context, other member) (example string, cla
 			}
 			g = cutDifferently
 		}
+	}
+	if r.sharesNoScope(other.Rule) {
+		return "", false
 	}
 	found, clash := findCommon(ctx, &r.text, &other.text, g)
 	return found.text, clash

@@ -181,7 +181,7 @@ func CompileAll(specs map[string]Spec, defaults Defaults) (map[string]*Rule, err
 
 // CompileAllContext is [CompileAll] that gives up when ctx ends, and then returns its cause.
 func CompileAllContext(ctx context.Context, specs map[string]Spec, defaults Defaults) (map[string]*Rule, error) {
-	if err := defaults.Validate(); err != nil {
+	if _, err := defaults.resolve(); err != nil {
 		return nil, err
 	}
 	compiled := make(map[string]*Rule, len(specs))

@@ -22,12 +22,6 @@ const (
 
 var defaultLease = Lease{Min: sizing.DefaultMin, Max: sizing.DefaultMax, Horizon: Duration(sizing.DefaultHorizon)}
 
-// Validate reports the first setting that no rule could use.
-func (d Defaults) Validate() error {
-	_, err := d.resolve()
-	return err
-}
-
 func (d Defaults) resolve() (Defaults, error) {
 	d.KeyPrefix = cmp.Or(d.KeyPrefix, DefaultKeyPrefix)
 	if err := checkKey("key_prefix", d.KeyPrefix); err != nil {

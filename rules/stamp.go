@@ -86,13 +86,9 @@ func (s *Stamp) Counter() Counter {
 	return counter
 }
 
-// CoversUnix reports whether a Unix time, in seconds, lies in the stamp's [Stamp.Span].
+// CoversUnix reports whether the stamp's text and counter hold at a Unix time:
+// for a month with {date:yyMM}, for a second with {date:HHmmss}.
 func (s *Stamp) CoversUnix(seconds int64) bool { return s.from <= seconds && seconds < s.until }
-
-// Span returns the stretch of time around the stamp's moment in which its text
-// and counter hold: a month for {date:yyMM}, a second for {date:HHmmss}. Both
-// ends are whole seconds, and until is excluded.
-func (s *Stamp) Span() (from, until time.Time) { return time.Unix(s.from, 0), time.Unix(s.until, 0) }
 
 // SameText reports whether two stamps of one rule print the same fixed text.
 func (s *Stamp) SameText(other *Stamp) bool { return bytes.Equal(s.text, other.text) }

@@ -131,7 +131,6 @@ func TestNewFieldsAreChecked(t *testing.T) {
 		"the width must be 1 to 9":               {Pattern: "{serial:10:base32}"},
 		"the check schemes are luhn, mod97, gs1": {Pattern: plain + "{check:iban}"},
 		`"MMMMM" does not start a date field`:    {Pattern: "{date:yyMMMMM}"},
-		"needs exactly 8 digits before it, not":  {Pattern: "RB{serial:9}{check:s10}"},
 		"it checks only digits":                  {Pattern: "{serial:7:base32}{check:gs1}"},
 		"nothing stands after it":                {Pattern: plain + "{check:rf}"},
 		"{check:rf}: it appears twice":           {Pattern: "{check:rf}{check:rf}" + plain},

@@ -61,7 +61,7 @@ func TestExportedRulesReadBackHoweverTheyAreSaved(t *testing.T) {
 	var file bytes.Buffer
 	require.NoError(t, config.WriteRules(&file, want))
 	for name, text := range savedAs(file.String()) {
-		got, err := config.LoadRules(write(t, text))
+		got, err := loadRules(write(t, text))
 		require.NoError(t, err, name)
 		assert.Equal(t, want, got, name)
 	}

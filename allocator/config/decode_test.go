@@ -15,11 +15,19 @@ import (
 	"github.com/seqlease/seqlease/rules"
 )
 
+func loadRules(path string) (map[string]rules.Spec, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return config.ReadRules(bytes.NewReader(data), path)
+}
+
 func loadRulesNamed(t *testing.T, name, text string) (map[string]rules.Spec, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return config.LoadRules(path)
+	return loadRules(path)
 }
 
 func TestJSONAsOtherLanguagesWriteIt(t *testing.T) {
@@ -81,12 +89,12 @@ func TestScopeLimitsAndFiscalDayInEveryForm(t *testing.T) {
 		"rules: {r: {year_start: 04-06, scope: [tenant], " + rest + "}}",
 		"rules: {r: {year_start_day: 6, year_start: 04, scope: tenant, " + rest + "}}",
 	} {
-		got, err := config.LoadRules(write(t, text))
+		got, err := loadRules(write(t, text))
 		require.NoError(t, err, text)
 		assert.True(t, want["r"].Equal(got["r"]), text)
 	}
 
-	got, err := config.LoadRules(write(t, "rules: {a: &a {year_start: 04-06}, b: {<<: *a, year_start: 7}}"))
+	got, err := loadRules(write(t, "rules: {a: &a {year_start: 04-06}, b: {<<: *a, year_start: 7}}"))
 	require.NoError(t, err)
 	assert.Equal(t, rules.Spec{YearStart: 7}, got["b"], "a month of its own drops the merged day")
 
@@ -96,12 +104,12 @@ func TestScopeLimitsAndFiscalDayInEveryForm(t *testing.T) {
 		"vars: {site: {value: [a]}}":        `rules.r.vars.site: "value" is not a field here; use values, form`,
 		"vars: {site: {values: [a, null]}}": "rules.r.vars.site.values: an item is empty or null",
 	} {
-		_, err := config.LoadRules(write(t, "rules: {r: {"+fields+"}}"))
+		_, err := loadRules(write(t, "rules: {r: {"+fields+"}}"))
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestAFileOfTooManyValuesIsRefusedBeforeItIsParsed(t *testing.T) {
-	_, err := config.LoadRules(write(t, "rules: ["+strings.Repeat("a,", 3_000_000)))
+	_, err := loadRules(write(t, "rules: ["+strings.Repeat("a,", 3_000_000)))
 	assert.ErrorContains(t, err, "too many values; import it in parts")
 }

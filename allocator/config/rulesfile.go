@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -18,18 +17,8 @@ import (
 // A rules file may be larger than a config file, so that any export can be imported.
 const maxRulesBytes = 64 << 20
 
-// LoadRules reads the rules of a config file, or of a file from [WriteRules], of
-// at most 64 MiB. It checks their form, and leaves compiling them to the caller.
-func LoadRules(path string) (map[string]rules.Spec, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return ReadRules(file, path)
-}
-
-// ReadRules is [LoadRules] for a stream. Its errors call that stream name.
+// ReadRules reads the rules of a config file, or of one from [WriteRules], of at most 64 MiB.
+// It checks their form, and leaves compiling them to the caller. Its errors start with name.
 func ReadRules(input io.Reader, name string) (map[string]rules.Spec, error) {
 	var c Config
 	if err := decodeInput(input, name, maxRulesBytes, &c); err != nil {
@@ -41,7 +30,7 @@ func ReadRules(input io.Reader, name string) (map[string]rules.Spec, error) {
 	return c.Rules, nil
 }
 
-// WriteRules writes specs as YAML that both [Load] and [LoadRules] read.
+// WriteRules writes specs as YAML that both [Load] and [ReadRules] read.
 func WriteRules(w io.Writer, specs map[string]rules.Spec) error {
 	if len(specs) == 0 {
 		_, err := io.WriteString(w, "rules: {}\n")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -24,7 +25,13 @@ func (a *app) previewCommand() *cobra.Command {
 It fails if the rule's first number would be refused, as for an edit that can repeat one.`,
 		Example: `  seqlease preview order --at 2026-03-31
   seqlease preview --pattern 'WZ-{var:site}-{serial:4}' --var site=SH`,
-		RunE: a.withSystem(func(cmd *cobra.Command, args []string, sys *config.System) error {
+		RunE: a.withConfig(func(cmd *cobra.Command, args []string, cfg *config.Config) error {
+			cfg.Logger = slog.New(slog.DiscardHandler) // it would give the warnings a second time
+			sys, err := cfg.NewSystem()
+			if err != nil {
+				return usageError{err}
+			}
+			defer a.close(cmd.Context(), sys)
 			rule, err := c.ruleIn(cmd.Context(), sys, args)
 			if err != nil {
 				return err

@@ -64,7 +64,7 @@ func (t *table) findFirst(head []byte) (above []row, err error) {
 	for rows := newRows(bytes.NewReader(head), t.separator); len(above) < maxHeadRows; {
 		next, unreadable := nextRow(rows)
 		if unreadable != nil {
-			break
+			return above, nil //nolint:nilerr // the end, or a sign that this is the wrong separator
 		}
 		if t.main, t.keyed, err = t.counterIn(next.cells); err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ redis:
 #   keep: 400d
 
 lease: {min: 10, max: 16777216, horizon: 30s} # or {size: 1000}, fixed
-on_loss: skip # or refuse
+on_loss: refuse # or skip, which risks a repeat in place of a stop
 # loss_skip: 100000
 # zone: Asia/Shanghai # default: the host's
 # scramble_secret_file: /run/secrets/scramble # or SEQLEASE_SCRAMBLE_SECRET
@@ -38,7 +38,6 @@ rules:
     pattern: "INV/{fy:yy}-{fyend:yy}/{serial:5}"
     year_start: 4
     ordered: true
-    on_loss: refuse
   zone:
     pattern: "WZ-{var:site}-{serial:4}"
   receipt:

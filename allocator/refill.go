@@ -147,7 +147,7 @@ func (b *buffer) requestLocked() leaser.Request {
 		start = min(max(start, b.advanced+1), b.terms.limit)
 	}
 	return leaser.Request{
-		Key: b.counter.Key, Rule: b.rule.ID(), Fingerprint: b.terms.fingerprint, ExpireAt: b.counter.ExpireAt,
+		Key: b.counter.Key, Rule: b.rule.ID(), Fingerprint: b.terms.fingerprint, Begins: b.counter.Start, ExpireAt: b.counter.ExpireAt,
 		Count: count, AtLeast: atLeast, Start: start, Limit: b.terms.limit, Floor: b.floor, AnyOrder: !b.terms.ordered,
 		OnLoss: leaser.LossPolicy{
 			Refuse: spec.OnLoss == rules.LossRefuse, Skip: spec.LossSkip, LeaseSize: size, Width: b.terms.width, Radix: b.terms.radix,

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 )
@@ -28,7 +29,7 @@ func TestEndedContextIsTheError(t *testing.T) {
 		require.Equal(t, context.Canceled, err)
 		_, err = l.HandBack(cancelled, "k", span(1, 1))
 		require.Equal(t, context.Canceled, err)
-		_, err = l.List(cancelled, leaser.Query{})
+		_, err = allCounters(cancelled, l)
 		require.Equal(t, context.Canceled, err)
 		require.Equal(t, context.Canceled, l.Ping(cancelled))
 	}
@@ -142,15 +143,15 @@ func TestManyKeysShareRoundTrips(t *testing.T) {
 
 	assert.Less(t, readsOf(func() { require.NoError(t, errors.Join(leaseMany(t.Context(), l, keys)...)) }), keys/5)
 	assert.Less(t, readsOf(func() {
-		taken, err := l.HandBackAll(t.Context(), tailsOfMany(keys))
+		taken, err := leaser.HandBackAll(t.Context(), l, tailsOfMany(keys))
 		require.NoError(t, err)
 		assert.NotContains(t, taken, false)
 	}), keys/5)
 	assert.Less(t, readsOf(func() {
-		page, err := l.List(t.Context(), leaser.Query{Prefix: "many"})
+		all, err := allCounters(t.Context(), l)
 		require.NoError(t, err)
-		require.Len(t, page.Counters, keys)
-		assert.Equal(t, leaser.Counter{Key: "many10", Value: 14, Top: 20, Start: 11, Limit: 999_999_999_999_999}, page.Counters[2])
+		require.Len(t, all, keys+1)
+		assert.Equal(t, leaser.Counter{Key: "many10", Value: 14, Top: 20, Start: 11, Limit: 999_999_999_999_999}, all[3].Counter)
 	}), keys/5)
 }
 
@@ -160,14 +161,14 @@ func TestDeadServerIsSentOneBatchALane(t *testing.T) {
 	proxy := redistest.StartProxy(t, server)
 	l := connect(t, leaser.RedisOptions{Connection: leaser.Connection{URL: proxy.URL(), Timeout: time.Minute}})
 	proxy.Drop(true)
-	taken, err := l.HandBackAll(t.Context(), tailsOfMany(keys))
+	taken, err := leaser.HandBackAll(t.Context(), l, tailsOfMany(keys))
 	require.ErrorIs(t, err, leaser.ErrUnavailable)
 	assert.Len(t, taken, keys)
 	assert.EqualValues(t, 1, proxy.Dropped())
 
 	const lanes, attempts = 8, 3
-	advances := slices.Repeat([]leaser.Advance{{Key: "k", DryRun: true}}, keys)
-	require.ErrorIs(t, l.AdvanceAll(t.Context(), advances)[keys-1].Err, leaser.ErrUnavailable)
+	advances := slices.Repeat([]counter.Advance{{Copy: copyNamed("k")}}, keys)
+	require.ErrorIs(t, l.Counters().Advance(t.Context(), advances, true)[keys-1], leaser.ErrUnavailable)
 	assert.LessOrEqual(t, proxy.Dropped(), int64(1+lanes*attempts))
 
 	for _, err := range leaseMany(t.Context(), l, 500) {
@@ -177,31 +178,25 @@ func TestDeadServerIsSentOneBatchALane(t *testing.T) {
 	assert.NoError(t, errors.Join(leaseMany(t.Context(), l, 500)...), "every lane is free again")
 }
 
-func TestListNamesWhatIsNoCounter(t *testing.T) {
+func TestAScanFindsOnlyCounters(t *testing.T) {
 	server, l := startRedis(t)
 	lease(t, l, leaser.Request{Key: "own", Count: 10, Start: 5000, Limit: 5099, Rule: "order"})
 	for key, value := range map[string]string{"seqlease:n:theirs": "4", "seqlease:n:text": "x", "seqlease:n:{brace}": "1", "elsewhere": "9"} {
 		server.Do("SET", key, value)
 	}
-	page, err := l.List(t.Context(), leaser.Query{})
+	all, err := allCounters(t.Context(), l)
 	require.NoError(t, err)
-	require.Len(t, page.Counters, 3)
-	assert.Equal(t, leaser.Counter{Key: "own", Value: 5009, Top: 5009, Start: 5000, Limit: 5099, Rule: "order"}, page.Counters[0])
-	assert.Contains(t, page.Counters[1].Problem, "whole number")
-	assert.Equal(t, leaser.Counter{Key: "seqlease:n:theirs", Value: 4}, page.Counters[2])
-
-	used, _ := page.Counters[0].Used()
-	left, _ := page.Counters[0].Left()
-	assert.InDelta(t, 0.1, used, 1e-9)
-	assert.EqualValues(t, 90, left)
-	_, known := page.Counters[2].Used()
-	assert.False(t, known)
+	require.Len(t, all, 2)
+	assert.Equal(t, leaser.Counter{Key: "own", Value: 5009, Top: 5009, Start: 5000, Limit: 5099, Rule: "order"}, all[0].Counter)
+	assert.Equal(t, leaser.Counter{Key: "seqlease:n:theirs", Value: 4}, all[1].Counter)
+	_, err = l.Counter(t.Context(), "seqlease:n:text")
+	assert.ErrorContains(t, err, "whole number")
 }
 
 func TestManyCountersEachGetTheirOwnAnswer(t *testing.T) {
 	const keys = 300
 	for name, url := range map[string]func(*redistest.Server) string{
-		"many to a script":                   (*redistest.Server).URL,
+		"a plain server":                     (*redistest.Server).URL,
 		"a proxy that wants one slot's keys": func(s *redistest.Server) string { return redistest.StartStrictProxy(t, s).URL() },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -213,12 +208,12 @@ func TestManyCountersEachGetTheirOwnAnswer(t *testing.T) {
 			server.Do("SET", "{many299}:guard", "text")
 			kept := map[int]bool{70: true, 130: true, 299: true}
 
-			taken, err := l.HandBackAll(t.Context(), tailsOfMany(keys))
+			taken, err := leaser.HandBackAll(t.Context(), l, tailsOfMany(keys))
 			require.NoError(t, err)
-			page, err := l.List(t.Context(), leaser.Query{Prefix: "many"})
+			all, err := l.Counters().AllToCarry(t.Context(), counter.Register{}, func(string) bool { return true })
 			require.NoError(t, err)
-			require.Len(t, page.Counters, keys)
-			for _, counter := range page.Counters {
+			require.Len(t, all, keys)
+			for _, counter := range all {
 				i, err := strconv.Atoi(strings.TrimPrefix(counter.Key, "many"))
 				require.NoError(t, err)
 				assert.Equal(t, !kept[i], taken[i], counter.Key)
@@ -227,7 +222,7 @@ func TestManyCountersEachGetTheirOwnAnswer(t *testing.T) {
 			}
 
 			server.Do("REPLICAOF", "127.0.0.1", redistest.FreePort(t))
-			taken, err = l.HandBackAll(t.Context(), tailsOfMany(keys))
+			taken, err = leaser.HandBackAll(t.Context(), l, tailsOfMany(keys))
 			assert.ErrorIs(t, err, leaser.ErrUnavailable)
 			assert.NotContains(t, taken, true)
 		})
@@ -236,9 +231,7 @@ func TestManyCountersEachGetTheirOwnAnswer(t *testing.T) {
 
 func TestBatchSendsAnUnknownScriptOnce(t *testing.T) {
 	server, l := startRedis(t)
-	for _, done := range l.AdvanceAll(t.Context(), slices.Repeat([]leaser.Advance{{Key: "k", To: 5}}, 200)) {
-		require.NoError(t, done.Err)
-	}
+	require.NoError(t, errors.Join(l.Counters().Advance(t.Context(), slices.Repeat([]counter.Advance{{Copy: copyNamed("k"), To: 5}}, 200), true)...))
 	assert.Equal(t, 1, server.Calls("eval"))
 }
 

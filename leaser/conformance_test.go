@@ -1,6 +1,7 @@
 package leaser_test
 
 import (
+	"context"
 	"log/slog"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/leasertest"
@@ -46,6 +48,18 @@ func handBack(t testing.TB, l leaser.Leaser, key string, first, last int64) bool
 	taken, err := l.HandBack(t.Context(), key, span(first, last))
 	require.NoError(t, err)
 	return taken
+}
+
+// advance forces the counter to a serial, as an operator does.
+func advance(t testing.TB, l *leaser.Redis, key string, to int64) error {
+	return l.Counters().Advance(t.Context(), []counter.Advance{{Copy: copyNamed(key), To: to, Force: true}}, false)[0]
+}
+
+func copyNamed(key string) counter.Copy { return counter.Copy{Counter: counter.Counter{Key: key}} }
+
+// allCounters scans for the counters, as init and recover do.
+func allCounters(ctx context.Context, l *leaser.Redis) ([]counter.Copy, error) {
+	return l.Counters().All(ctx, counter.Register{}, nil)
 }
 
 func span(first, last int64) leaser.Range { return leaser.Range{First: first, Last: last} }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -221,23 +222,19 @@ func checkCluster(t *testing.T, cluster *redistest.Cluster, connection leaser.Co
 		want = append(want, fmt.Sprint("spread", i))
 		lease(t, l, leaser.Request{Key: want[i], Count: 1})
 	}
-	keys, err := l.Keys(t.Context(), "")
-	require.NoError(t, err)
-	assert.Equal(t, want, keys)
+	assert.Equal(t, want, keysUnder(t, l, ""))
 	leasertest.Run(t, l)
 
 	t.Run("a batch follows a slot that has moved", func(t *testing.T) {
 		require.NoError(t, errors.Join(leaseMany(t.Context(), l, 300)...))
 		cluster.MoveSlot("many7", func() {
 			lease(t, l, leaser.Request{Key: "many7", Count: 1})
-			taken, err := l.HandBackAll(t.Context(), tailsOfMany(300))
+			taken, err := leaser.HandBackAll(t.Context(), l, tailsOfMany(300))
 			require.NoError(t, err)
 			assert.False(t, taken[7])
 			assert.NotContains(t, taken[8:], false)
 		})
-		page, err := l.List(t.Context(), leaser.Query{Prefix: "many"})
-		require.NoError(t, err)
-		assert.Len(t, page.Counters, 300)
+		assert.Len(t, keysUnder(t, l, "many"), 300)
 	})
 	t.Run("a probe reaches every primary", func(t *testing.T) {
 		for _, primary := range cluster.Primaries {
@@ -248,17 +245,26 @@ func checkCluster(t *testing.T, cluster *redistest.Cluster, connection leaser.Co
 	})
 }
 
-func TestKeysFindsGuardedAndPrefixedCounters(t *testing.T) {
-	server, l := startRedis(t)
-	lease(t, l, leaser.Request{Key: "own", Count: 1})
-	for _, key := range []string{"p[1]*:theirs", "p1:other"} {
-		server.Do("SET", key, "4")
-	}
-	keys, err := l.Keys(t.Context(), "p[1]*:")
+func keysUnder(t *testing.T, l *leaser.Redis, prefix string) (keys []string) {
+	all, err := allCounters(t.Context(), l)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"own", "p[1]*:theirs"}, keys)
+	for _, c := range all {
+		if strings.HasPrefix(c.Key, prefix) {
+			keys = append(keys, c.Key)
+		}
+	}
+	return keys
+}
 
-	require.NoError(t, l.Delete(t.Context(), "own"))
-	_, err = l.Counter(t.Context(), "own")
+func TestAScanFindsThisPrefixsCountersAlone(t *testing.T) {
+	server, other := startRedis(t)
+	l := connect(t, leaser.RedisOptions{Connection: leaser.Connection{URL: server.URL()}, KeyPrefix: "p[1]*:"})
+	lease(t, l, leaser.Request{Key: "own", Count: 1})
+	lease(t, other, leaser.Request{Key: "another application's", Count: 1})
+	server.Do("MSET", "p[1]*:theirs", "4", "p1:other", "4")
+	assert.Equal(t, []string{"own", "p[1]*:theirs"}, keysUnder(t, l, ""))
+
+	require.NoError(t, l.Counters().Delete(t.Context(), "own"))
+	_, err := l.Counter(t.Context(), "own")
 	assert.ErrorIs(t, err, leaser.ErrNoCounter)
 }

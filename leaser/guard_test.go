@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	_ "github.com/seqlease/seqlease/internal/test/seeded"
 	"github.com/seqlease/seqlease/leaser"
@@ -64,7 +65,7 @@ func TestDefaultSkip(t *testing.T) {
 		"at the end of a width":       {leaser.Request{Count: 1, Floor: 999_990, OnLoss: leaser.LossPolicy{Width: 6}}, 9999},
 	} {
 		c.req.Key = name
-		require.NoError(t, l.Advance(t.Context(), name, 0)) // so that the guard is there
+		require.NoError(t, advance(t, l, name, 0)) // so that the guard is there
 		grant := lease(t, l, c.req)
 		assert.Equal(t, c.want, grant.Loss.Skipped, name)
 		assert.Equal(t, c.req.Floor+c.want+1, grant.First, name)
@@ -127,7 +128,7 @@ func TestRulesOfDifferentWidthsEachSkipInTheirOwnMeasure(t *testing.T) {
 
 func TestEveryRuleKeepsItsOwnSkipFromALossThatAnotherMet(t *testing.T) {
 	server, l := startRedis(t)
-	require.NoError(t, l.Advance(t.Context(), "k", 0))
+	require.NoError(t, advance(t, l, "k", 0))
 	server.Do("HSET", "{k}:guard", "replid", "another")
 	for _, skip := range []int64{50, 50_000} {
 		assert.Equal(t, skip+1, lease(t, l, leaser.Request{Key: "k", Count: 10, OnLoss: leaser.LossPolicy{Skip: skip}}).First)
@@ -149,12 +150,12 @@ func TestLostLeaseIsNotGrantedAgain(t *testing.T) {
 			require.NotNil(t, lease(t, l, leaser.Request{Key: "k", Count: 10, Limit: 9999}).Loss)
 		}},
 		"an old advance is run again": {between: func(t *testing.T, _ *redistest.Server, l *leaser.Redis) {
-			require.ErrorIs(t, l.Advance(t.Context(), "k", 5000), leaser.ErrCounterLost)
+			require.ErrorIs(t, advance(t, l, "k", 5000), leaser.ErrCounterLost)
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server, l := startRedis(t)
-			require.NoError(t, l.Advance(t.Context(), "k", 5000))
+			require.NoError(t, advance(t, l, "k", 5000))
 			if c.before != nil {
 				c.before(t, server, l)
 			}
@@ -195,23 +196,23 @@ func TestRefuseStopsEveryoneUntilAdvance(t *testing.T) {
 	assert.NotEmpty(t, counter.Refused)
 	assert.Empty(t, server.Do("GET", "k"))
 
-	require.ErrorContains(t, l.Advance(ctx, "k", 299), "at least 300")
-	require.NoError(t, l.Advance(ctx, "k", 1000))
-	assert.Equal(t, leaser.Grant{Range: span(1001, 1010)}, lease(t, l, leaser.Request{Key: "k", Count: 10, Floor: 300}))
+	require.ErrorContains(t, advance(t, l, "k", 299), "at least 300")
+	require.NoError(t, advance(t, l, "k", 1000))
+	assert.Equal(t, leaser.Grant{Range: span(1001, 1010), Advanced: 1000}, lease(t, l, leaser.Request{Key: "k", Count: 10, Floor: 300}))
 }
 
 func TestAdvanceNeverLowers(t *testing.T) {
 	server, l := startRedis(t)
-	require.NoError(t, l.Advance(t.Context(), "k", 123))
-	require.NoError(t, l.Advance(t.Context(), "k", 50))
-	assert.Equal(t, leaser.Grant{Range: span(124, 133)}, lease(t, l, leaser.Request{Key: "k", Count: 10, ExpireAt: time.Now().Add(time.Hour)}))
+	require.NoError(t, advance(t, l, "k", 123))
+	require.NoError(t, advance(t, l, "k", 50))
+	assert.Equal(t, leaser.Grant{Range: span(124, 133), Advanced: 123}, lease(t, l, leaser.Request{Key: "k", Count: 10, ExpireAt: time.Now().Add(time.Hour)}))
 
-	require.NoError(t, l.Advance(t.Context(), "k", 133))
+	require.NoError(t, advance(t, l, "k", 133))
 	assert.False(t, handBack(t, l, "k", 125, 133), "a hand-back cannot undo an advance")
 	assert.InDelta(t, 3600, server.Int("TTL", "k"), 60)
 
 	server.Do("DEL", "k")
-	require.ErrorIs(t, l.Advance(t.Context(), "k", 50), leaser.ErrCounterLost, "a low advance cannot hide a loss")
+	require.ErrorIs(t, advance(t, l, "k", 50), leaser.ErrCounterLost, "a low advance cannot hide a loss")
 }
 
 func TestExpiryIsOnlyEverExtended(t *testing.T) {
@@ -249,7 +250,7 @@ func TestForeignValuesAreNamedAndLeftUntouched(t *testing.T) {
 		_, err := l.Lease(t.Context(), leaser.Request{Key: key, Count: 1, ExpireAt: time.Now().Add(time.Hour)})
 		assert.ErrorIs(t, err, leaser.ErrBadCounter)
 		assert.ErrorContains(t, err, `"`+key+`"`)
-		assert.ErrorIs(t, l.Advance(t.Context(), key, 9), leaser.ErrBadCounter)
+		assert.ErrorIs(t, advance(t, l, key, 9), leaser.ErrBadCounter)
 		assert.Equal(t, writes, server.Info("rdb_changes_since_last_save"), key)
 	}
 }
@@ -325,9 +326,9 @@ func TestAdvanceToTheLimitNeedsForce(t *testing.T) {
 	_, l := startRedis(t)
 	lease(t, l, leaser.Request{Key: "k", Count: 1, Limit: 9999})
 	advance := func(to int64, force bool) error {
-		return l.AdvanceAll(t.Context(), []leaser.Advance{{Key: "k", To: to, Force: force}})[0].Err
+		return l.Counters().Advance(t.Context(), []counter.Advance{{Copy: copyNamed("k"), To: to, Force: force}}, false)[0]
 	}
-	assert.ErrorIs(t, advance(9999, false), leaser.ErrPastLimit)
+	assert.ErrorIs(t, advance(9999, false), counter.ErrPastLimit)
 	assert.NoError(t, advance(9998, false))
 	assert.NoError(t, advance(9999, true))
 	assert.NoError(t, advance(9999, false), "it is spent already")

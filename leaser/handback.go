@@ -2,7 +2,6 @@ package leaser
 
 import (
 	"context"
-	"reflect"
 	"sync"
 	"sync/atomic"
 )
@@ -10,12 +9,14 @@ import (
 // handBackWorkers is how many calls run at once on a leaser that takes no batch.
 const handBackWorkers = 16
 
-// HandBackAll offers l one tail each of many keys, in a batch if l is itself a
+// HandBackAll offers l one tail each of many keys, in a batch if l is a [Redis] or a
 // [BatchHandBacker]. It returns an answer for every tail, and the first error.
 func HandBackAll(ctx context.Context, l Leaser, tails []Tail) ([]bool, error) {
-	// Types are compared because comparing values can panic.
-	if batcher, ok := l.(BatchHandBacker); ok && reflect.TypeOf(batcher.Self()) == reflect.TypeOf(l) {
-		return batcher.HandBackAll(ctx, tails)
+	switch l := l.(type) {
+	case *Redis:
+		return l.handBackAll(ctx, tails)
+	case BatchHandBacker:
+		return l.HandBackAll(ctx, tails)
 	}
 	return handBackEach(ctx, l, tails)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/storeerr"
 )
 
@@ -36,41 +37,34 @@ type Prober interface {
 }
 
 // BatchHandBacker is a [Leaser] that takes many tails back faster than one by one.
-// Call it through [HandBackAll].
+// A wrapper that embeds one, and has a HandBack of its own, needs its own HandBackAll too.
 type BatchHandBacker interface {
 	// HandBackAll is HandBack for one tail each of many keys. It returns an
 	// answer for every tail, and the first error.
 	HandBackAll(ctx context.Context, tails []Tail) ([]bool, error)
-	// Self returns its receiver. A wrapper that embeds a BatchHandBacker inherits both
-	// methods, and this tells it apart, so that its own HandBack is not bypassed.
-	Self() Leaser
 }
 
 // Inspector is a [Leaser] whose counters can be read. Reading changes nothing.
 type Inspector interface {
 	// Counter reads one counter, or fails with ErrNoCounter.
 	Counter(ctx context.Context, key string) (Counter, error)
-	// List reads a page of counters, in the order of their keys.
-	List(ctx context.Context, query Query) (Page, error)
 }
 
-// Advancer is a [Leaser] whose counters an operator can raise.
-type Advancer interface {
-	// AdvanceAll returns an answer for every advance. Each succeeds or fails by itself.
-	AdvanceAll(ctx context.Context, advances []Advance) []Advanced
-}
+// Counter is what a store holds for one key. Value is the highest serial taken, and Top
+// the highest ever leased. Refused or Sign says why it is stopped or in doubt, if it is.
+type Counter = counter.Counter
 
 // Errors to test for with [errors.Is].
 var (
 	// ErrExhausted means that the counter has too few serials left.
 	ErrExhausted = errors.New("counter exhausted")
 	// ErrPeriodExpired means that the counter may be gone, so it would restart.
-	ErrPeriodExpired = errors.New("period expired")
-	// ErrCounterLost means that the counter is stopped until an operator advances it.
-	ErrCounterLost = errors.New("counter lost")
+	ErrPeriodExpired = counter.ErrPeriodExpired
+	// ErrCounterLost means that Redis may have forgotten serials, so nothing is leased until an operator runs seqlease recover.
+	ErrCounterLost = counter.ErrLost
 	// ErrBadCounter means that a key holds something other than a counter that
 	// this request can use. It is left untouched.
-	ErrBadCounter = errors.New("bad counter")
+	ErrBadCounter = counter.ErrBad
 	// ErrWrongFingerprint means that the counter's serials were printed in
 	// another way than the request's. It wraps ErrBadCounter.
 	ErrWrongFingerprint = fmt.Errorf("%w", ErrBadCounter)
@@ -78,9 +72,7 @@ var (
 	// changed: look the floor up, and lease again without that flag.
 	ErrFloorNeeded = errors.New("floor needed")
 	// ErrNoCounter means that neither a counter nor its guard exists.
-	ErrNoCounter = errors.New("no such counter")
-	// ErrPastLimit means that an advance would take a counter to its limit or past it.
-	ErrPastLimit = errors.New("past the limit")
+	ErrNoCounter = counter.ErrNone
 	// ErrUnavailable wraps a fault that may pass, such as a timeout or a failover.
 	// The error names the store, as in "redis is unavailable".
 	ErrUnavailable = storeerr.ErrUnavailable

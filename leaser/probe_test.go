@@ -12,13 +12,15 @@ import (
 )
 
 // leaseRights is all that a user which only leases is given.
-const leaseRights = "+ping +select +eval +evalsha +type +get +hget +hmget +hgetall +hset +incrby +pttl +pexpireat +persist +time +info +wait"
+const leaseRights = "+ping +select +eval +evalsha +type +get +hget +hmget +hgetall +hset +incrby +pttl +pexpireat +persist +time +info +wait +hdel +zadd +zrem +zrangebylex +zlexcount"
 
 func TestProbeFailsWhereALeaseWould(t *testing.T) {
 	server := redistest.Start(t, "user app on >pw ~seqlease:* ~{seqlease:* "+leaseRights)
 	l := connectTo(t, "redis://app:pw@"+server.Addr)
-	require.NoError(t, l.Probe(t.Context()))
+	require.ErrorIs(t, l.Probe(t.Context()), leaser.ErrCounterLost, "there is no register")
 	assert.Zero(t, server.Int("DBSIZE"))
+	require.NoError(t, connectTo(t, server.URL()).Init(t.Context()))
+	require.NoError(t, l.Probe(t.Context()))
 
 	server.Do("CONFIG", "SET", "maxmemory", "1")
 	require.NoError(t, l.Ping(t.Context()))
@@ -28,27 +30,28 @@ func TestProbeFailsWhereALeaseWould(t *testing.T) {
 	server.Do("CONFIG", "SET", "maxmemory", "0")
 
 	server.Do("ACL", "SETUSER", "app", "-time")
-	assert.ErrorContains(t, l.Probe(t.Context()), "seqlease move has shut this server")
+	assert.ErrorIs(t, l.Probe(t.Context()), leaser.ErrRejected)
 	server.Do("ACL", "SETUSER", "app", "+time")
 
 	server.Do("ACL", "SETUSER", "app", "resetkeys", "~own", "~{own*")
-	assert.NoError(t, l.Probe(t.Context()), "a user with only its rule's key can lease")
+	assert.ErrorIs(t, l.Probe(t.Context()), leaser.ErrRejected, "it cannot reach the register")
+	l = connect(t, leaser.RedisOptions{Connection: leaser.Connection{URL: "redis://app:pw@" + server.Addr}, AlwaysSkips: true})
+	assert.NoError(t, l.Probe(t.Context()), "a user with only its rule's key can lease, if it skips")
+	lease(t, l, leaser.Request{Key: "own", Count: 1})
 	server.Do("ACL", "SETUSER", "app", "-evalsha")
 	assert.ErrorIs(t, l.Probe(t.Context()), leaser.ErrRejected)
 }
 
-func TestAbilitiesAreWhatAScriptCanDo(t *testing.T) {
-	server := redistest.Start(t, "user blind on >pw ~* +@all -info", "user hasty on >pw ~* +@all -wait", "user reader on >pw ~* +@all -hset")
-	abilities := func(login string) leaser.Abilities {
-		found, err := connectTo(t, "redis://"+login+server.Addr).Abilities(t.Context())
+func TestServersTellWhatAScriptCanSee(t *testing.T) {
+	server := redistest.Start(t, "user blind on >pw ~* +@all -info")
+	sees := func(login string) []bool {
+		found, err := connectTo(t, "redis://"+login+server.Addr).Counters().Servers(t.Context())
 		require.NoError(t, err)
 		require.Len(t, found, 1)
-		return found[0]
+		return []bool{found[0].SeesRestarts, found[0].ExcusesNewID}
 	}
-	assert.Equal(t, leaser.Abilities{Addr: server.Addr, SeesRestarts: true, ExcusesNewID: server.Major() >= 7}, abilities(""))
-	assert.Equal(t, leaser.Abilities{Addr: server.Addr}, abilities("blind:pw@"))
-	assert.ErrorIs(t, abilities("hasty:pw@").Wait, leaser.ErrRejected)
-	assert.ErrorIs(t, abilities("reader:pw@").Write, leaser.ErrRejected)
+	assert.Equal(t, []bool{true, server.Major() >= 7}, sees(""))
+	assert.Equal(t, []bool{false, false}, sees("blind:pw@"))
 	assert.Zero(t, server.Int("DBSIZE"))
 }
 

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/redisconn"
 )
 
@@ -16,142 +16,107 @@ const defaultKeyPrefix = "seqlease:n:"
 // RedisOptions configures a [Redis]. The zero value uses a server on localhost.
 type RedisOptions struct {
 	Connection
-	// WaitReplicas holds each lease and advance back until this many replicas confirm it.
+	// WaitReplicas holds each lease back until this many replicas confirm it.
 	// To survive a failover it must count every replica that can be promoted.
 	WaitReplicas int
 	// Durable is the operator's word that this Redis loses nothing that it has
 	// confirmed. A restart or failover alone is then no sign of loss.
 	Durable bool
-	// KeyPrefix is where [Redis.List] looks for counters that have no guard, and
-	// where [Redis.Probe] writes. It holds no braces. Zero means "seqlease:n:".
+	// KeyPrefix is that of the rules, and chooses the register. It holds no braces. Zero means "seqlease:n:".
 	KeyPrefix string
+	// AlwaysSkips says that every rule has on_loss: skip, so that [Redis.Probe] asks for no register.
+	AlwaysSkips bool
 	// Logger gets one warning if the server denies INFO. Nil means slog.Default().
 	Logger *slog.Logger
 }
 
 // Redis is the [Leaser] for production. It has every optional ability.
 type Redis struct {
-	client       *redisconn.Client
-	waitReplicas int
-	durable      bool
-	keyPrefix    string
-	logger       *slog.Logger
-	warnBlind    sync.Once
-	primaries    *sync.Map // of *primary, by address; a pointer keeps Redis comparable
+	client      *redisconn.Client
+	counters    *counter.Store
+	alwaysSkips bool
+	logger      *slog.Logger
+	warnBlind   sync.Once
 }
 
-// A primary is what the leaser remembers of one server.
-type primary struct {
-	// doubted is set from a lease that may have cut a range and did not grant it,
-	// until a probe gets through. No lease is sent meanwhile, so a fault costs a
-	// key one range, however often it is retried.
-	doubted atomic.Bool
-	// stamp is the server's latest 'server' field of a guard, which is slow for a script to work out.
-	stamp atomic.Pointer[string]
-}
-
-// NewRedis checks the options. It connects on first use; call [Redis.Ping] to fail early.
+// NewRedis checks the options. It connects on first use; call [Redis.Probe] to fail early.
 func NewRedis(options RedisOptions) (*Redis, error) {
 	if options.WaitReplicas < 0 {
 		return nil, errors.New("wait_replicas: it is negative; use 0 or the number of replicas")
 	}
 	keyPrefix := cmp.Or(options.KeyPrefix, defaultKeyPrefix)
-	if checkKey(keyPrefix) != nil {
+	if counter.CheckKey(keyPrefix) != nil {
 		return nil, errors.New("key_prefix: a key cannot hold braces; remove them")
 	}
 	client, err := redisconn.New(redisconn.Options(options.Connection))
 	if err != nil {
 		return nil, err
 	}
-	return &Redis{
-		client: client, waitReplicas: options.WaitReplicas, durable: options.Durable,
-		keyPrefix: keyPrefix, logger: cmp.Or(options.Logger, slog.Default()), primaries: new(sync.Map),
-	}, nil
+	counters := counter.New(client, counter.Options{KeyPrefix: keyPrefix, WaitReplicas: options.WaitReplicas, Durable: options.Durable})
+	return &Redis{client: client, counters: counters, alwaysSkips: options.AlwaysSkips, logger: cmp.Or(options.Logger, slog.Default())}, nil
 }
 
-// Lease implements [Leaser]. It sends the lease once and leaves retries to the
+// Init is seqlease init for a program with no config and no ledger. It creates the
+// register, which is your word that Redis has forgotten no number, and enters the
+// counters that exist. Run it once, by hand: at every start it would bless a Redis that was emptied.
+func (r *Redis) Init(ctx context.Context) error {
+	_, _, err := r.counters.Init(ctx, nil)
+	return err
+}
+
+// Lease implements [Leaser]. It cuts at most one range and leaves retries to the
 // caller. Leases that are made at the same time share round trips.
 func (r *Redis) Lease(ctx context.Context, req Request) (Grant, error) {
 	req, err := req.Complete()
 	if err != nil {
 		return Grant{}, err
 	}
-	server, err := r.trustedPrimary(ctx, req.Key)
-	if err != nil {
-		return Grant{}, err
-	}
-	call := r.call(leaseScript, req.Key, leaseArgs(req).Text("server", *server.stamp.Load()))
-	call.WaitReplicas = r.waitReplicas
-	result := r.client.Run(ctx, call)
-	if result.Err != nil {
-		server.doubted.Store(true)
-	}
-	answer, err := decode(req.Key, result)
-	if stamp := answer.text("server"); stamp != "" {
-		server.stamp.Store(&stamp)
-	}
-	if answer.flag("blind") && !req.OnLoss.Exact && !r.durable { // otherwise the id is not needed
+	exact := req.OnLoss.Exact && req.Ledger != LedgerUnseen
+	reply := r.counters.Lease(ctx, counter.Lease{
+		Key: req.Key, Args: leaseArgs(req), Begins: req.Begins, ExpireAt: req.ExpireAt,
+		Refuse: req.OnLoss.Refuse, Ledger: req.Ledger != NoLedger, NeedsIdentity: req.OnLoss.Refuse && !exact,
+	})
+	if reply.Flag("blind") && !req.OnLoss.Exact && !r.counters.Durable {
 		r.warnBlind.Do(r.warnOfDeniedInfo)
 	}
-	outcome := outcomeOf(answer)
-	if err != nil {
-		outcome.Range = Range{}
-		return outcome.Grant, err
+	grant := Grant{Passed: Range{First: reply.Number("passed_first"), Last: reply.Number("passed_last")}, Advanced: reply.Number("advanced")}
+	if sign := reply.Text("sign"); sign != "" {
+		grant.Loss = &Loss{Sign: sign, Counter: reply.Number("counter"), Evidence: reply.Number("evidence"), Skipped: reply.Number("skipped")}
 	}
-	return outcome.Grant, outcome.err(req)
-}
-
-// trustedPrimary returns the primary of key, once it is known to take and confirm a write.
-func (r *Redis) trustedPrimary(ctx context.Context, key string) (*primary, error) {
-	addr, err := r.client.PrimaryOf(ctx, key)
-	if err != nil {
-		return nil, err
+	if err := cmp.Or(reply.Err, refusal(req, reply)); err != nil {
+		return grant, err
 	}
-	known, ok := r.primaries.Load(addr)
-	if !ok {
-		fresh := &primary{}
-		fresh.doubted.Store(r.waitReplicas > 0) // it may have no replica, or refuse WAIT
-		fresh.stamp.Store(new(string))
-		known, _ = r.primaries.LoadOrStore(addr, fresh)
-	}
-	server := known.(*primary)
-	if server.doubted.Load() {
-		if err := r.client.Run(ctx, r.probeCall(key)).Err; err != nil {
-			return nil, err
-		}
-		server.doubted.Store(false)
-	}
-	return server, nil
+	grant.Range = Range{First: reply.Number("first"), Last: reply.Number("last")}
+	return grant, nil
 }
 
 func leaseArgs(req Request) redisconn.Args {
-	var expireAt int64
-	if !req.ExpireAt.IsZero() {
-		expireAt = max(req.ExpireAt.UnixMilli(), 1)
-	}
 	policy := req.OnLoss
 	args := make(redisconn.Args, 0, 36).
 		Int("count", req.Count).Int("at_least", req.AtLeast).Int("start", req.Start).Int("limit", req.Limit).
-		Int("floor", req.Floor).Flag("can_raise_floor", req.CanRaiseFloor).Int("expire_at", expireAt).
-		Text("rule", req.Rule).Text("fingerprint", req.Fingerprint).
-		Flag("exact", policy.Exact).Flag("refuse", policy.Refuse).Int("skip", policy.Skip).Int("lease_size", policy.LeaseSize)
+		Int("floor", req.Floor).Flag("can_raise_floor", req.CanRaiseFloor).Text("rule", req.Rule).Text("fingerprint", req.Fingerprint).
+		Flag("exact", policy.Exact).Flag("ledger_in_use", req.Ledger >= LedgerInUse).Flag("unseen", req.Ledger == LedgerUnseen).
+		Int("skip", policy.Skip).Int("lease_size", policy.LeaseSize)
 	if policy.Width > 0 {
 		args = args.Int("width", int64(policy.Width)).Int("radix", int64(policy.Radix))
 	}
 	return args
 }
 
-func outcomeOf(answer reply) outcome {
-	o := outcome{
-		status: status(answer.status), evidence: answer.number("evidence"),
-		fingerprint: answer.text("found"), printUnknown: answer.flag("print_unknown"),
+func refusal(req Request, reply counter.Reply) error {
+	switch reply.Status {
+	case "ok":
+		return nil
+	case "expired":
+		return req.expired()
+	case "refused":
+		return req.stopped(reply.Text("cause"), reply.Number("evidence"))
+	case "floor_needed":
+		return req.floorNeeded()
+	case "fingerprint":
+		return req.wrongFingerprint(reply.Text("found"), reply.Flag("print_unknown"))
 	}
-	o.Range = Range{First: answer.number("first"), Last: answer.number("last")}
-	o.Passed = Range{First: answer.number("passed_first"), Last: answer.number("passed_last")}
-	if sign := answer.text("sign"); sign != "" {
-		o.Loss = &Loss{Sign: sign, Counter: answer.number("counter"), Evidence: o.evidence, Skipped: answer.number("skipped")}
-	}
-	return o
+	return req.exhausted()
 }
 
 func (r *Redis) warnOfDeniedInfo() {
@@ -159,39 +124,60 @@ func (r *Redis) warnOfDeniedInfo() {
 }
 
 // HandBack implements [Leaser].
-func (r *Redis) HandBack(ctx context.Context, key string, tail Range) (taken bool, err error) {
-	if err := checkKey(key); err != nil || !tail.valid() {
-		return false, err
-	}
-	answer, err := decode(key, r.client.Run(ctx, r.handBackCall(Tail{key, tail})))
-	return answer.status == "ok", err
+func (r *Redis) HandBack(ctx context.Context, key string, tail Range) (bool, error) {
+	taken, err := r.handBackAll(ctx, []Tail{{key, tail}})
+	return taken[0], err
 }
 
-// HandBackAll implements [BatchHandBacker].
-func (r *Redis) HandBackAll(ctx context.Context, tails []Tail) (taken []bool, err error) {
-	taken = make([]bool, len(tails))
-	calls, sent := make([]redisconn.Call, 0, len(tails)), make([]int, 0, len(tails))
+// handBackAll is not exported, since a wrapper that changes keys would inherit it, and hand back another counter's serials.
+func (r *Redis) handBackAll(ctx context.Context, tails []Tail) (taken []bool, err error) {
+	offered, places := make([]counter.Tail, 0, len(tails)), make([]int, 0, len(tails))
 	for i, tail := range tails {
-		if bad := checkKey(tail.Key); bad != nil {
+		if bad := counter.CheckKey(tail.Key); bad != nil {
 			err = cmp.Or(err, bad)
 		} else if tail.valid() {
-			calls, sent = append(calls, r.handBackCall(tail)), append(sent, i)
+			offered, places = append(offered, counter.Tail{Key: tail.Key, First: tail.First, Last: tail.Last}), append(places, i)
 		}
 	}
-	for n, result := range r.runGrouped(ctx, handBackManyScript, calls) {
-		answer, failure := decode(tails[sent[n]].Key, result)
-		taken[sent[n]], err = answer.status == "ok", cmp.Or(err, failure)
+	answers, failure := r.counters.HandBack(ctx, offered)
+	taken = make([]bool, len(tails))
+	for n, i := range places {
+		taken[i] = answers[n]
 	}
-	return taken, err
+	return taken, cmp.Or(err, failure)
 }
 
-// Self implements [BatchHandBacker].
-func (r *Redis) Self() Leaser { return r }
-
-// handBackCall waits for no replica: one that misses a hand-back is merely ahead.
-func (r *Redis) handBackCall(tail Tail) redisconn.Call {
-	return r.call(handBackScript, tail.Key, redisconn.Args{}.Int("first", tail.First).Int("last", tail.Last))
+// Counter implements [Inspector].
+func (r *Redis) Counter(ctx context.Context, key string) (Counter, error) {
+	return r.counters.Counter(ctx, key)
 }
+
+// Ping implements [Pinger]: Redis is reachable and accepts the password.
+func (r *Redis) Ping(ctx context.Context) error {
+	return r.client.Retry(ctx, "", func(conn *redisconn.Conn) error {
+		_, err := conn.Do(ctx, "PING")
+		return err
+	})
+}
+
+// Probe implements [Prober]: every primary takes a script's write, its replicas confirm
+// it, and the register is sound. While that is missing or in doubt, the error wraps [ErrCounterLost].
+func (r *Redis) Probe(ctx context.Context) error {
+	if err := r.counters.Probe(ctx); err != nil {
+		return err
+	}
+	register, err := r.counters.Register(ctx)
+	if r.alwaysSkips && register.State != counter.RegisterMoved {
+		return nil
+	}
+	return cmp.Or(err, register.Err())
+}
+
+// Counters is for seqlease's own ledger and commands.
+func (r *Redis) Counters() *counter.Store { return r.counters }
 
 // Close closes the connections, unless they belong to the caller's pool or [Client].
-func (r *Redis) Close() error { return r.client.Close() }
+func (r *Redis) Close() error {
+	r.counters.Wait()
+	return r.client.Close()
+}

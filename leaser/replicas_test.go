@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 )
@@ -25,7 +26,7 @@ func TestWritableReplicaIsNotAPrimary(t *testing.T) {
 	_, err := stray.Lease(t.Context(), one)
 	assert.ErrorIs(t, err, leaser.ErrUnavailable)
 	assert.ErrorContains(t, err, "not a primary")
-	assert.ErrorContains(t, stray.Advance(t.Context(), "k", 99), "not a primary")
+	assert.ErrorContains(t, advance(t, stray, "k", 99), "not a primary")
 	assert.ErrorContains(t, stray.Probe(t.Context()), "not a primary")
 	taken, _ := stray.HandBack(t.Context(), "k", span(5, 10))
 	assert.False(t, taken)
@@ -89,11 +90,11 @@ func TestAdvanceAndProbeWaitForReplicas(t *testing.T) {
 	t.Parallel()
 	primary, replica := redistest.Start(t), redistest.Start(t)
 	l := impatient(t, primary)
-	assert.NoError(t, l.AdvanceAll(t.Context(), []leaser.Advance{{Key: "k", To: 50, DryRun: true}})[0].Err)
-	assert.ErrorIs(t, l.Advance(t.Context(), "k", 50), leaser.ErrUnavailable)
+	assert.NoError(t, l.Counters().Advance(t.Context(), []counter.Advance{{Copy: copyNamed("k"), To: 50}}, true)[0])
+	assert.ErrorIs(t, advance(t, l, "k", 50), leaser.ErrUnavailable)
 	assert.ErrorIs(t, l.Probe(t.Context()), leaser.ErrUnavailable)
 
 	follow(t, replica, primary)
-	redistest.Await(t, "an advance is confirmed", func() bool { return l.Advance(t.Context(), "k", 70) == nil })
+	redistest.Await(t, "an advance is confirmed", func() bool { return advance(t, l, "k", 70) == nil })
 	assert.EqualValues(t, 70, replica.Int("GET", "k"))
 }

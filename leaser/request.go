@@ -3,12 +3,12 @@ package leaser
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
+
+	"github.com/seqlease/seqlease/internal/counter"
 )
 
-// maxSerial keeps every sum in a script below 2^53, where Lua is exact.
-const maxSerial = 999_999_999_999_999
+const maxSerial = counter.MaxSerial
 
 // maxRadix is the size of the largest alphabet that a serial can be printed in.
 const maxRadix = 256
@@ -30,12 +30,15 @@ type Request struct {
 	Floor int64
 	// CanRaiseFloor says that the caller can look its floor up again. On a sign of
 	// loss the store then changes nothing and answers [ErrFloorNeeded]. So it does
-	// for a counter with no guard, except under [LossPolicy.Exact].
+	// for a new counter, except under [LossPolicy.Exact].
 	CanRaiseFloor bool
-	// ExpireAt is when the counter may be forgotten. Zero means never.
-	ExpireAt time.Time
+	// Begins is when the counter's period begins, and ExpireAt when the counter
+	// may be forgotten. Both are zero if it never resets.
+	Begins, ExpireAt time.Time
 	// OnLoss is the answer to a sign of loss.
 	OnLoss LossPolicy
+	// Ledger says what a ledger knows of the key. Package ledger sets it.
+	Ledger Coverage
 	// Rule is the id of the rule that leases, for the record.
 	Rule string
 	// Fingerprint stands for how the serials are printed. Zero means in decimal,
@@ -46,6 +49,43 @@ type Request struct {
 	// every range that was granted before the call.
 	AnyOrder bool
 }
+
+// LossPolicy says what to do on a sign of loss.
+type LossPolicy struct {
+	// Refuse stops the counter, for every process, until an operator recovers it.
+	// Otherwise the lease skips ahead, by the fields below.
+	Refuse bool
+	// Skip is how many serials to jump. Zero means 1% of what is left, or of the
+	// current width if serials widen: at least 10 leases, or 100 if the guard is
+	// gone, and at most half of what is left.
+	Skip int64
+	// LeaseSize is the caller's usual lease. Zero means Count.
+	LeaseSize int64
+	// Width is the digits that a serial fills before it widens. Zero means that serials do not widen.
+	Width int
+	// Radix is how many values one of those digits has. Zero means 10.
+	Radix int
+	// Exact says that the floor is the whole truth, as it is with a ledger. A
+	// counter below it is raised to it and the loss is reported, but nothing is
+	// skipped or refused. A counter that is stopped already stays so.
+	Exact bool
+}
+
+// Coverage is how far a ledger covers a key.
+type Coverage int
+
+// The degrees of coverage.
+const (
+	// NoLedger is for a process with none. It is refused once a ledger is in use.
+	NoLedger Coverage = iota
+	// LedgerJoining is for the time when other processes may still lease without the ledger.
+	LedgerJoining
+	// LedgerInUse says that every process has the ledger, so no register is needed.
+	LedgerInUse
+	// LedgerUnseen is LedgerInUse for a key that the ledger has no record of.
+	// Its floor is then exact only for a counter that began under the ledger.
+	LedgerUnseen
+)
 
 // Complete returns the request with its defaults filled in, or an error if no
 // store could serve it. A [Leaser] calls it first.
@@ -62,12 +102,5 @@ func (r Request) Complete() (Request, error) {
 	if r.OnLoss.Radix < 2 || r.OnLoss.Radix > maxRadix {
 		return r, fmt.Errorf("lease of %q: keep Radix from 2 to %d", r.Key, maxRadix)
 	}
-	return r, checkKey(r.Key)
-}
-
-func checkKey(key string) error {
-	if key == "" || strings.ContainsAny(key, "{}") {
-		return fmt.Errorf("%w: the key %.80q is empty or holds a brace; give the counter's own key", ErrBadCounter, key)
-	}
-	return nil
+	return r, counter.CheckKey(r.Key)
 }

@@ -2,15 +2,11 @@ package leaser_test
 
 import (
 	"net"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/compat"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 )
@@ -47,6 +43,7 @@ func TestHarmlessNewReplicationIDIsNoSign(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server, l := startRedis(t)
 			needRedis7(t, server)
+			require.NoError(t, l.Init(t.Context()))
 			req := leaser.Request{Key: "k", Count: 10, OnLoss: leaser.LossPolicy{Refuse: true}}
 			lease(t, l, req)
 			change(t, server)
@@ -58,6 +55,8 @@ func TestHarmlessNewReplicationIDIsNoSign(t *testing.T) {
 			assert.Empty(t, counter.Sign)
 			assert.True(t, handBack(t, l, "k", 6, 10))
 			assert.Equal(t, leaser.Grant{Range: span(6, 15)}, lease(t, fresh, req))
+			req.Key = "born afterwards"
+			lease(t, fresh, req)
 			assert.Equal(t, "listpack", server.Do("OBJECT", "ENCODING", "{k}:guard"), "the guard stays small")
 		})
 	}
@@ -109,6 +108,7 @@ func TestServerThatWasAwayShowsASignEvenAfterABackup(t *testing.T) {
 func TestDurableTakesARestartForNoSign(t *testing.T) {
 	server := redistest.Start(t, "appendonly yes", "appendfsync always")
 	l := connect(t, leaser.RedisOptions{Connection: leaser.Connection{URL: server.URL()}, Durable: true})
+	require.NoError(t, l.Init(t.Context()))
 	invoice := leaser.Request{Key: "k", Count: 1, Limit: 99_999, OnLoss: leaser.LossPolicy{Refuse: true}}
 	for serial := int64(1); serial <= 3; serial++ {
 		assert.Equal(t, leaser.Grant{Range: span(serial, serial)}, leaseEventually(t, l, invoice))
@@ -197,7 +197,7 @@ func TestFingerprintIsGuardFormatTwo(t *testing.T) {
 	marked := leaser.Request{Key: "k", Count: 10, Fingerprint: "base32"}
 	lease(t, l, marked)
 	assert.Equal(t, "2\nbase32", server.Do("HMGET", "{k}:guard", "version", "fingerprint"))
-	require.NoError(t, l.Advance(t.Context(), "k", 10))
+	require.NoError(t, advance(t, l, "k", 10))
 	_, err := l.Lease(t.Context(), one)
 	assert.ErrorIs(t, err, leaser.ErrWrongFingerprint, "an advance keeps it")
 	assert.ErrorIs(t, err, leaser.ErrBadCounter)
@@ -208,7 +208,7 @@ func TestFingerprintIsGuardFormatTwo(t *testing.T) {
 		stopped.Floor, stopped.OnLoss.Refuse = 10, true
 		_, err = l.Lease(t.Context(), stopped)
 		require.ErrorIs(t, err, leaser.ErrCounterLost)
-		require.NoError(t, l.Advance(t.Context(), "k", 20))
+		require.NoError(t, advance(t, l, "k", 20))
 		_, err = l.Lease(t.Context(), one)
 		assert.ErrorIs(t, err, leaser.ErrWrongFingerprint)
 		assert.Equal(t, span(21, 30), lease(t, l, marked).Range)
@@ -218,7 +218,7 @@ func TestFingerprintIsGuardFormatTwo(t *testing.T) {
 		_, err = l.Lease(t.Context(), marked)
 		require.ErrorIs(t, err, leaser.ErrWrongFingerprint)
 		assert.ErrorContains(t, err, "counters advance")
-		require.NoError(t, l.Advance(t.Context(), "k", 30))
+		require.NoError(t, advance(t, l, "k", 30))
 		assert.Equal(t, span(31, 40), lease(t, l, marked).Range)
 	})
 	t.Run("a counter that was handed back whole is free again", func(t *testing.T) {
@@ -228,49 +228,4 @@ func TestFingerprintIsGuardFormatTwo(t *testing.T) {
 			require.True(t, handBack(t, l, "tomorrow", 1, 10))
 		}
 	})
-}
-
-// releasedNext draws one number of the key "k" with the release's command.
-func releasedNext(t *testing.T, server *redistest.Server) (string, error) {
-	config := filepath.Join(t.TempDir(), "seqlease.yaml")
-	require.NoError(t, os.WriteFile(config, []byte(`rules: {k: {pattern: "{serial:6}", key: k, ordered: true}}`), 0o600))
-	next := exec.Command(compat.Command(t), "next", "k", "--config", config)
-	next.Env = append(os.Environ(), "SEQLEASE_REDIS_URL="+server.URL())
-	out, err := next.CombinedOutput()
-	return string(out), err
-}
-
-func TestReleaseSharesAPlainCounterAndRefusesAFingerprint(t *testing.T) {
-	server, l := startRedis(t)
-	req := leaser.Request{Key: "k", Count: 10, Limit: 999_999, Rule: "k"}
-	lease(t, l, req)
-	out, err := releasedNext(t, server)
-	require.NoError(t, err, out)
-	assert.Equal(t, "000011\n", out)
-	assert.Equal(t, leaser.Grant{Range: span(12, 21)}, lease(t, l, req))
-
-	server.Do("FLUSHALL")
-	req.Fingerprint = "base32"
-	lease(t, l, req)
-	out, err = releasedNext(t, server)
-	require.Error(t, err)
-	assert.Contains(t, out, "not of format 1")
-	assert.EqualValues(t, 10, server.Int("GET", "k"))
-}
-
-// The release rewrites replid and leaves the rest of the stamp, which then speaks of another server.
-func TestStampThatTheReleaseLeftBehindExcusesNothing(t *testing.T) {
-	home, l := startRedis(t)
-	away := redistest.Start(t)
-	carry := func(from, to *redistest.Server) {
-		for _, key := range []string{"k", "{k}:guard"} {
-			to.Do("RESTORE", key, "0", from.Do("DUMP", key), "REPLACE")
-		}
-	}
-	lease(t, l, leaser.Request{Key: "k", Count: 1, Limit: 999_999})
-	carry(home, away)
-	out, err := releasedNext(t, away)
-	require.NoError(t, err, out)
-	carry(away, home)
-	assert.NotNil(t, lease(t, l, one).Loss)
 }

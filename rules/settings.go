@@ -30,7 +30,7 @@ func (d Defaults) resolve() (Defaults, error) {
 	if err := d.ScrambleSecret.check(); err != nil {
 		return d, err
 	}
-	return d.over(Defaults{Zone: "Local", Lease: defaultLease, OnLoss: LossSkip})
+	return d.over(Defaults{Zone: "Local", Lease: defaultLease, OnLoss: LossRefuse})
 }
 
 // over checks the settings in d and fills the unset ones from base.

@@ -104,7 +104,7 @@ type Defaults struct {
 	Zone string
 	// Lease sizes the ranges. Zero means adaptive, from 10 to 16,777,216 over 30 seconds.
 	Lease Lease
-	// OnLoss is the answer to a sign of loss. Zero means [LossSkip].
+	// OnLoss is the answer to a sign of loss. Zero means [LossRefuse].
 	OnLoss LossPolicy
 	// LossSkip is how many serials to jump. Zero means 1% of what is left or
 	// ten leases (100 if the guard is gone), whichever is more, but at most half of what is left.
@@ -155,5 +155,5 @@ type LossPolicy string
 // The loss policies.
 const (
 	LossSkip   LossPolicy = "skip"   // jump ahead and carry on
-	LossRefuse LossPolicy = "refuse" // stop until an operator advances the counter
+	LossRefuse LossPolicy = "refuse" // stop until an operator runs seqlease recover
 )

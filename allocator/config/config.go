@@ -7,7 +7,6 @@ package config
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -104,15 +103,13 @@ func (c *Config) Validate() error {
 	if err := c.Ledger.validate(); err != nil {
 		return err
 	}
-	l, err := c.NewLeaser()
+	withoutLedger := *c
+	withoutLedger.Ledger = Ledger{}
+	s, err := withoutLedger.NewSystem()
 	if err != nil {
 		return err
 	}
-	s, err := c.NewStore()
-	if err != nil {
-		return errors.Join(err, l.Close())
-	}
-	return errors.Join(l.Close(), s.Close())
+	return s.Close(context.Background())
 }
 
 // Defaults returns the settings that all rules share.

@@ -3,26 +3,25 @@ package config
 import (
 	"context"
 	"errors"
-
-	"github.com/seqlease/seqlease/leaser/ledger"
 )
 
 // InitOptions says how to run [Config.Init].
-type InitOptions struct{}
+type InitOptions struct {
+	// Rolling lets processes with no ledger go on beside those that have it,
+	// until Init is run without it. A restart of Redis stops both kinds meanwhile.
+	Rolling bool
+}
 
-// Init does what seqlease init does.
-func (c *Config) Init(ctx context.Context, _ InitOptions) (err error) {
+// Init is seqlease init. It creates the register and the ledger's tables, and adopts
+// the counters that exist. It is safe under load and to run again, and it ends no stop.
+//
+// On a Redis with no register it is your word that no number has been forgotten. So
+// run it by hand or in a test: at every start it would bless a Redis that was emptied.
+func (c *Config) Init(ctx context.Context, options InitOptions) error {
 	s, err := c.NewSystem()
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.Close(ctx)) }()
-	if err := s.Redis.Init(ctx); err != nil || s.Ledger == nil {
-		return err
-	}
-	if err := s.Ledger.Init(ctx); err != nil {
-		return err
-	}
-	_, err = ledger.Adopt(ctx, s.Ledger, s.Redis)
-	return err
+	done, err := s.Admin.Init(ctx, options.Rolling)
+	return errors.Join(err, done.Err(), s.Close(ctx))
 }

@@ -55,27 +55,10 @@ type Sentinel struct {
 	PasswordFile string `yaml:"password_file"`
 }
 
-// NewLeaser returns a leaser on connections of its own, with no ledger. The caller closes it.
-func (c *Config) NewLeaser() (*leaser.Redis, error) {
-	connection, err := c.Connection()
-	if err != nil {
-		return nil, err
-	}
-	return c.leaserOn(connection)
-}
-
-// NewStore returns a store on connections of its own, for editing rules. The caller closes it.
-func (c *Config) NewStore() (*store.Store, error) {
-	connection, err := c.Connection()
-	if err != nil {
-		return nil, err
-	}
-	return c.storeOn(connection)
-}
-
 func (c *Config) leaserOn(connection leaser.Connection) (*leaser.Redis, error) {
 	l, err := leaser.NewRedis(leaser.RedisOptions{
-		Connection: connection, WaitReplicas: c.Redis.WaitReplicas, Durable: c.Redis.Durable, KeyPrefix: c.Redis.KeyPrefix, Logger: c.Logger,
+		Connection: connection, WaitReplicas: c.Redis.WaitReplicas, Durable: c.Redis.Durable, KeyPrefix: c.Redis.KeyPrefix,
+		AlwaysSkips: c.alwaysSkips(), Logger: c.Logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("redis.%w", err)
@@ -83,11 +66,11 @@ func (c *Config) leaserOn(connection leaser.Connection) (*leaser.Redis, error) {
 	return l, nil
 }
 
-func (c *Config) storeOn(connection leaser.Connection) (*store.Store, error) {
+func (c *Config) storeOn(connection leaser.Connection, l leaser.Leaser) (*store.Store, error) {
 	if _, err := c.scrambleSecret(); err != nil {
 		return nil, err
 	}
-	return store.New(store.Options{Connection: connection, Key: c.Redis.RulesKey, Defaults: c.Defaults(), Fixed: c.Rules})
+	return store.New(store.Options{Connection: connection, Key: c.Redis.RulesKey, Defaults: c.Defaults(), Fixed: c.Rules, Leaser: l})
 }
 
 // Connection returns the Redis settings, with any certificates loaded.

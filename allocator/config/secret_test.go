@@ -105,7 +105,7 @@ func TestBadSecretsAreNamedAndNeverShown(t *testing.T) {
 	for text, want := range map[string]string{
 		"redis: {password_file: s3cret}":                                  "redis.password_file: no such file",
 		"redis: {password_file: " + write(t, " \n") + "}":                 "the file is empty",
-		"redis: {password_file: " + write(t, "s\x003\x00") + "}":  "not UTF-8",
+		"redis: {password_file: " + write(t, "s\x003\x00") + "}":          "not UTF-8",
 		"redis: {password: s3cret, password_file: " + write(t, "x") + "}": "keep one",
 		"scramble_secret_file: s3cret":                                    "scramble_secret_file: no such file",
 		"scramble_secret_file: " + write(t, strings.Repeat("x", 1<<17)):   "larger than 64 KiB",

@@ -1,11 +1,9 @@
 package config
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -31,7 +29,8 @@ type System struct {
 	// Ledger is nil if there is none.
 	Ledger ledger.Ledger
 	Store  *store.Store
-	Admin  *admin.Admin
+	// Admin is for the command and the HTTP service.
+	Admin *admin.Admin
 	// Connection lends the System's connections to Redis.
 	Connection leaser.Connection
 
@@ -49,24 +48,24 @@ func (c *Config) Open(ctx context.Context) (*allocator.Allocator, error) {
 	return s.Allocator, nil
 }
 
-// Assemble returns a System once Redis and the ledger have answered. With
-// [Ledger.StandIn] the ledger is enough. The context covers only the call.
+// Assemble returns a System once Redis and the ledger have answered. With [Ledger.StandIn] or a
+// gapless rule, the ledger is enough. The context covers only the call. On a Redis that has no
+// register, the error wraps [leaser.ErrCounterLost] and names seqlease init and seqlease recover.
 func (c *Config) Assemble(ctx context.Context) (*System, error) {
 	s, err := c.NewSystem()
 	if err != nil {
 		return nil, err
 	}
-	if err := s.check(ctx); err != nil {
+	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close(ctx))
 	}
-	s.logWarnings(ctx)
 	return s, nil
 }
 
 // NewSystem is [Config.Assemble] with no I/O: each part connects on first use.
 func (c *Config) NewSystem() (*System, error) {
 	s := &System{Config: c}
-	for _, add := range []func() error{s.addConnection, s.addRedis, s.addLedger, s.addStore, s.addAllocator} {
+	for _, add := range []func() error{s.addConnection, s.addRedis, s.addLedger, s.addStore, s.addAllocator, s.addAdmin} {
 		if err := add(); err != nil {
 			return nil, errors.Join(err, s.release())
 		}
@@ -79,19 +78,18 @@ func (s *System) Close(ctx context.Context) error { return s.Allocator.Close(ctx
 
 // TakeOnce issues one batch for a process that will draw no more, such as a
 // command. It leases exactly count serials, so runs side by side leave no gaps.
-// A rule that is not the System's own is first checked against all that are.
 func (s *System) TakeOnce(ctx context.Context, rule *rules.Rule, count int, at time.Time, vars ...rules.Var) (rules.Batch, error) {
-	if err := s.check(ctx); err != nil {
+	if err := s.pinger.Ping(ctx); err != nil {
 		return rules.Batch{}, err
 	}
-	spec := rule.Spec()
-	if own, err := s.Allocator.Rule(ctx, rule.ID()); err != nil || !own.Spec().Equal(spec) {
-		if err := s.Store.Check(ctx, map[string]rules.Spec{rule.ID(): spec}); err != nil {
-			return rules.Batch{}, err
-		}
+	// The file's rules go on record together, since within one file either one's allow_overlap will do.
+	specs, spec := map[string]rules.Spec{}, rule.Spec()
+	if _, inFile := s.Config.Rules[rule.ID()]; inFile {
+		maps.Copy(specs, s.Config.Rules)
 	}
 	spec.Ordered = true
-	once, err := allocator.New(s.Leaser, map[string]rules.Spec{rule.ID(): spec}, s.Config.allocatorOptions())
+	specs[rule.ID()] = spec
+	once, err := allocator.New(s.Leaser, specs, s.Config.allocatorOptions())
 	if err != nil {
 		return rules.Batch{}, err
 	}
@@ -102,28 +100,6 @@ func (s *System) TakeOnce(ctx context.Context, rule *rules.Rule, count int, at t
 		return rules.Batch{}, err
 	}
 	return seq.TakeNAt(ctx, count, at)
-}
-
-func (s *System) check(ctx context.Context) error {
-	if err := s.pinger.Ping(ctx); err != nil {
-		return err
-	}
-	// A clash is only logged, so that a stray value in Redis cannot keep a service from starting.
-	s.watcher.CheckFixed(ctx)
-	return nil
-}
-
-// logWarnings covers the file's rules. The watcher logs those of a stored rule when it is first used.
-func (s *System) logWarnings(ctx context.Context) {
-	for _, id := range slices.Sorted(maps.Keys(s.Config.Rules)) {
-		rule, err := s.Allocator.Rule(ctx, id)
-		if err != nil {
-			continue
-		}
-		for _, warning := range rule.Warnings() {
-			cmp.Or(s.Config.Logger, slog.Default()).Warn("a rule in the config file looks mistaken", "rule", id, "warning", warning)
-		}
-	}
 }
 
 func (s *System) addConnection() (err error) {
@@ -166,13 +142,11 @@ func (s *System) addLedger() error {
 
 func (s *System) addStore() (err error) {
 	c := s.Config
-	if s.Store, err = c.storeOn(s.Connection); err != nil {
+	if s.Store, err = c.storeOn(s.Connection, s.Leaser); err != nil {
 		return err
 	}
 	s.watcher = s.Store.Watch(store.WatchOptions{Refresh: time.Duration(c.RulesRefresh), Logger: c.Logger})
 	s.closers = append(s.closers, s.Store.Close, func() error { s.watcher.Close(); return nil })
-	s.Admin = admin.New(admin.Options{Leaser: s.Leaser, Redis: s.Redis, Store: s.Store, Defaults: c.Defaults(), Clock: c.Clock})
-	s.closers = append(s.closers, s.Admin.Close)
 	return nil
 }
 
@@ -181,6 +155,14 @@ func (s *System) addAllocator() (err error) {
 	options.Source, options.AfterClose = s.watcher, s.release
 	s.Allocator, err = allocator.New(s.Leaser, s.Config.Rules, options)
 	return err
+}
+
+func (s *System) addAdmin() error {
+	s.Admin = admin.New(admin.Options{
+		Counters: s.Redis.Counters(), Ledger: s.Ledger, Store: s.Store,
+		AlwaysSkips: s.Config.alwaysSkips(), DropStock: s.Allocator.DropStock, Clock: s.Config.Clock,
+	})
+	return nil
 }
 
 func (c *Config) allocatorOptions() allocator.Options {

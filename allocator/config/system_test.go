@@ -37,7 +37,7 @@ func TestEveryPartSharesOneConnection(t *testing.T) {
 	next(t, sys.Allocator, "r")
 	_, err := sys.Store.Put(t.Context(), "stored", rules.Spec{Pattern: "S{serial:4}", Ordered: true})
 	require.NoError(t, err)
-	_, err = sys.Admin.Counters(t.Context(), admin.Query{})
+	_, err = sys.Admin.List(t.Context(), admin.Query{})
 	require.NoError(t, err)
 	assert.Equal(t, "2", server.Info("connected_clients"), "its own, and the one that asks")
 

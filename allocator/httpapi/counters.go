@@ -6,21 +6,22 @@ import (
 	"net/url"
 
 	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/leaser"
 )
 
 // A counter's key travels in the query or the body: it often holds slashes, which proxies rewrite in a path.
 
 func (a *api) listCounters(w http.ResponseWriter, r *http.Request) error {
-	query, err := readQuery(r, "prefix", "after", "limit")
+	query, err := readQuery(r, "prefix", "search", "after", "limit")
 	if err != nil {
 		return err
 	}
-	q := admin.Query{Prefix: query.Get("prefix"), After: query.Get("after"), Limit: defaultPageSize}
+	q := admin.Query{Prefix: query.Get("prefix"), Search: query.Get("search"), After: query.Get("after"), Limit: defaultPageSize}
 	if err := intParameter(query, "limit", maxPageSize, &q.Limit); err != nil {
 		return err
 	}
-	page, err := a.system.Admin.Counters(r.Context(), q)
+	page, err := a.system.Admin.List(r.Context(), q)
 	if err != nil {
 		return err
 	}
@@ -32,11 +33,11 @@ func (a *api) showCounter(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	counter, err := a.system.Admin.Counter(r.Context(), query.Get("key"))
+	found, err := a.system.Admin.Counter(r.Context(), query.Get("key"))
 	if err != nil {
 		return blameKey(err)
 	}
-	return writeJSON(w, http.StatusOK, counter)
+	return writeJSON(w, http.StatusOK, found)
 }
 
 func readCounterQuery(r *http.Request, others ...string) (url.Values, error) {
@@ -50,6 +51,7 @@ func readCounterQuery(r *http.Request, others ...string) (url.Values, error) {
 type advanceRequest struct {
 	Key    string `json:"key"`
 	To     *int64 `json:"to"`
+	Skip   *int64 `json:"skip"`
 	DryRun bool   `json:"dry_run"`
 	Force  bool   `json:"force"`
 }
@@ -62,8 +64,8 @@ func (a *api) advance(w http.ResponseWriter, r *http.Request) error {
 	if req.Key == "" || req.To == nil {
 		return badRequest(`give the counter's "key", and as "to" the highest serial that is already taken`)
 	}
-	advanced, err := a.system.Admin.Advance(r.Context(), req.Key, *req.To, admin.AdvanceOptions{DryRun: req.DryRun, Force: req.Force})
-	if errors.Is(err, leaser.ErrCounterLost) {
+	advanced, err := a.system.Admin.Advance(r.Context(), req.Key, *req.To, admin.AdvanceOptions{Skip: req.Skip, DryRun: req.DryRun, Force: req.Force})
+	if errors.Is(err, counter.ErrTooLow) {
 		return refuse(codeAdvanceTooLow, "%v", err)
 	}
 	if err != nil {

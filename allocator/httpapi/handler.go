@@ -53,9 +53,6 @@ type api struct {
 	// These are nil without a system.
 	replays              *replays
 	largeReplays, drafts *bulkLimit
-
-	findings    memo[doctorResponse]
-	brokenRules memo[[]store.Entry]
 }
 
 type route struct {
@@ -84,6 +81,8 @@ func (a *api) routes() []route {
 		{get, "/v1/counters", read, a.withSystem(bulk(a.listCounters))},
 		{get, "/v1/counters/show", read, a.withSystem(a.showCounter)},
 		{post, "/v1/counters/advance", edit, a.withSystem(a.advance)},
+		{get, "/v1/recovery", read, a.withSystem(lengthy(bulk(a.diagnose)))},
+		{post, "/v1/recovery", edit, a.withSystem(lengthy(a.recover))},
 		{get, "/v1/counters/claims", read, a.withSystem(bulk(a.claims))},
 		{get, "/v1/explain", read, a.withSystem(bulk(a.explain))},
 		{get, "/v1/rules/{id}/audit", read, a.withSystem(lengthy(bulk(a.audit)))},
@@ -92,7 +91,7 @@ func (a *api) routes() []route {
 		{get, "/v1/events", read, bulk(a.listEvents)},
 
 		{get, "/v1/overview", read, a.withSystem(lengthy(bulk(a.overview)))},
-		{get, "/v1/doctor", read, a.withSystem(bulk(a.doctor))},
+		{get, "/v1/doctor", read, a.withSystem(lengthy(bulk(a.doctor)))},
 		{get, "/v1/stats", read, bulk(a.stats)},
 		{get, "/metrics", read, bulk(a.scrape)},
 		{get, "/v1/access", none, a.access},

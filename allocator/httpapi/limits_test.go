@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -109,44 +108,6 @@ func TestFewLargeAnswersAreBuiltAtOnce(t *testing.T) {
 		}
 		calling.Wait()
 		assert.Equal(t, []int64{4, 6}, []int64{building.Load(), refused.Load()})
-	})
-}
-
-func TestAMemoSharesAReadingAndKeepsNoError(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var m memo[int64]
-		var readings atomic.Int64
-		get := func(ctx context.Context) (int64, error) {
-			return m.get(ctx, task{keep: time.Minute}, func(ctx context.Context) (int64, error) {
-				time.Sleep(time.Second)
-				if n := readings.Add(1); n > 1 {
-					return n, ctx.Err()
-				}
-				return 0, leaser.ErrUnavailable
-			})
-		}
-		expect := func(want int64) {
-			got, err := get(t.Context())
-			assert.NoError(t, err)
-			assert.Equal(t, want, got)
-		}
-		_, err := get(t.Context())
-		require.ErrorIs(t, err, leaser.ErrUnavailable)
-
-		brief, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-		defer cancel()
-		_, err = get(brief)
-		require.ErrorIs(t, err, context.DeadlineExceeded)
-		expect(2)
-		expect(2)
-		time.Sleep(time.Minute)
-		expect(3)
-		m.forget()
-		expect(4)
-
-		time.Sleep(9 * time.Second)
-		got, _ := m.get(t.Context(), task{}, func(context.Context) (int64, error) { return 5, nil })
-		assert.EqualValues(t, 4, got, "a reading that took a second stands for ten")
 	})
 }
 

@@ -17,11 +17,6 @@ const (
 	lossesShownFor   = 24 * time.Hour
 )
 
-var (
-	checkingRules = task{what: "checking the stored rules", keep: 5 * time.Second}
-	checkingSetup = task{what: "checking the set-up", keep: 30 * time.Second}
-)
-
 type overviewResponse struct {
 	admin.Overview
 	RulesTotal  int           `json:"rules_total"`
@@ -37,7 +32,7 @@ func (a *api) overview(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	broken, err := a.brokenRules.get(r.Context(), checkingRules, a.findBrokenRules)
+	broken, err := a.findBrokenRules(r.Context())
 	if err != nil {
 		return err
 	}
@@ -64,14 +59,11 @@ func (a *api) doctor(w http.ResponseWriter, r *http.Request) error {
 	if _, err := readQuery(r); err != nil {
 		return err
 	}
-	answer, err := a.findings.get(r.Context(), checkingSetup, func(ctx context.Context) (doctorResponse, error) {
-		findings, err := doctor.ExamineSystem(ctx, a.system, doctor.Options{})
-		return doctorResponse{Time: time.Now(), Findings: findings}, err
-	})
+	findings, err := doctor.Examine(r.Context(), a.system, doctor.Options{})
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, http.StatusOK, answer)
+	return writeJSON(w, http.StatusOK, doctorResponse{Time: time.Now(), Findings: findings})
 }
 
 type statsResponse struct {

@@ -10,6 +10,7 @@ import (
 	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/allocator/audit"
 	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
@@ -79,15 +80,13 @@ var knownErrors = []struct {
 	{leaser.ErrExhausted, newCode(http.StatusConflict, "exhausted")},
 	{leaser.ErrNoCounter, newCode(http.StatusNotFound, "unknown_counter")},
 	{admin.ErrInvalidSerial, codeInvalidRequest},
-	{admin.ErrNothingLeft, newCode(http.StatusConflict, "nothing_left")},
-	{admin.ErrUnsupported, codeNoSystem},
+	{counter.ErrPastLimit, newCode(http.StatusConflict, "nothing_left")},
 	{store.ErrConflict, newCode(http.StatusConflict, "conflict")},
 	{leaser.ErrCounterLost, codeCounterLost},
 	{leaser.ErrBadCounter, newCode(http.StatusServiceUnavailable, "bad_counter")},
 	{leaser.ErrUnavailable, codeUnavailable},
 	{leaser.ErrRejected, codeUnavailable},
 	{allocator.ErrClosed, codeUnavailable},
-	{admin.ErrClosed, codeUnavailable},
 	{context.Canceled, codeUnavailable},
 	{context.DeadlineExceeded, codeUnavailable},
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,11 +18,14 @@ func (a *app) countersAdvance() *cobra.Command {
 	var stopped bool
 	var options admin.AdvanceOptions
 	cmd := &cobra.Command{
-		Use:   "advance {KEY --to N | --file FILE | --stopped --skip N [PREFIX]}",
+		Use:   "advance {KEY --to N | --file RECORDS | --stopped [PREFIX]} [--skip N]",
 		Short: "Raise counters past serials that are taken, and let stopped ones run again",
 		Long: `Raise a counter so that its next lease starts above N, and let a stopped one run again.
 It shows what is left. It never lowers a counter, so it cannot be undone: try --dry-run first.
-Running processes still serve the stock they hold. "seqlease preview RULE" shows a rule's key.
+Running processes drop their lower stock at their next lease. "seqlease preview RULE" shows a rule's key.
+
+A stopped counter also needs --skip, for the stock that processes hold above your records,
+unless its rule is ordered. After a restart, a failover or a flush, use seqlease recover.
 
 With --file or --stopped it advances many counters, or none if any is refused.`,
 		Example: `  seqlease counters advance seqlease:n:SO20261225 --to 5000 --dry-run
@@ -41,15 +45,15 @@ With --file or --stopped it advances many counters, or none if any is refused.`,
 			return cobra.ExactArgs(1)(cmd, args)
 		},
 		RunE: a.withSystem(func(cmd *cobra.Command, args []string, sys *config.System) (err error) {
+			if cmd.Flags().Changed("skip") {
+				options.Skip = &skip
+			}
 			var targets []admin.Target
 			switch {
 			case stopped:
-				targets, err = sys.Admin.Stopped(cmd.Context(), strings.Join(args, ""), skip)
+				targets, err = sys.Admin.Stopped(cmd.Context(), strings.Join(args, ""), skip > 0)
 			case cmd.Flags().Changed("file"):
-				targets, err = readInput(cmd, file, admin.ReadTargets)
-				for i := range targets {
-					targets[i].To += skip
-				}
+				targets, err = readRecords(cmd, sys, file)
 			default:
 				done, err := sys.Admin.Advance(cmd.Context(), args[0], to, options)
 				if err != nil {
@@ -71,13 +75,12 @@ With --file or --stopped it advances many counters, or none if any is refused.`,
 	}
 	flags := cmd.Flags()
 	flags.Var(decimal[int64]{&to}, "to", "the highest serial that is already taken")
-	flags.StringVar(&file, "file", "", "a CSV `FILE` of keys and their highest serials, or - for standard input")
+	flags.StringVar(&file, "file", "", "your `RECORDS`: a CSV file of keys and serials or of printed numbers, or - for standard input")
 	flags.BoolVar(&stopped, "stopped", false, "every stopped counter, and with a skip of 1 or more each that its next lease would stop")
-	flags.Var(decimal[int64]{&skip}, "skip", "serials to add to each one of --file, or to the highest leased of --stopped")
+	flags.Var(decimal[int64]{&skip}, "skip", "serials to add to each counter, for the stock that processes hold")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "show the result and change nothing")
 	flags.BoolVar(&options.Force, "force", false, "go past the rule's last serial, which spends the counter for good")
 	cmd.MarkFlagsMutuallyExclusive("to", "file", "stopped")
-	cmd.MarkFlagsMutuallyExclusive("to", "skip")
 	return a.offerJSON(cmd)
 }
 
@@ -98,6 +101,9 @@ func (a *app) noteAdvances(done []admin.Advanced, options admin.AdvanceOptions) 
 		if d.New && (d.After.Rule == "" || len(done) == 1) {
 			fmt.Fprintf(a.stderr, "%q is a new key; check with seqlease preview that your rule counts on it\n", d.After.Key)
 		}
+	}
+	if i := slices.IndexFunc(done, func(d admin.Advanced) bool { return d.Note != "" }); i >= 0 {
+		fmt.Fprintln(a.stderr, done[i].Note)
 	}
 	a.noteDryRun(options.DryRun)
 }

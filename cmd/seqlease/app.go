@@ -31,6 +31,8 @@ func newApp(stdout, stderr io.Writer) *app {
 
 type runFunc func(cmd *cobra.Command, args []string) error
 
+type systemFunc = func(*cobra.Command, []string, *config.System) error
+
 // withConfig, withSystem and withStore turn a command's body into a cobra RunE.
 
 func (a *app) withConfig(body func(*cobra.Command, []string, *config.Config) error) runFunc {
@@ -74,7 +76,7 @@ func (a *app) applyURLFlags(cmd *cobra.Command, cfg *config.Config) error {
 	return nil
 }
 
-func (a *app) withSystem(body func(*cobra.Command, []string, *config.System) error) runFunc {
+func (a *app) withSystem(body systemFunc) runFunc {
 	return a.withConfig(func(cmd *cobra.Command, args []string, cfg *config.Config) error {
 		sys, err := cfg.NewSystem()
 		if err != nil {

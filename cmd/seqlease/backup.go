@@ -8,8 +8,6 @@ import (
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/admin"
-	"github.com/seqlease/seqlease/leaser"
-	"github.com/seqlease/seqlease/rules/store"
 )
 
 func (a *app) backupCommand() *cobra.Command {
@@ -35,22 +33,23 @@ The exit status is 1 if a counter could not be read; the others are still saved.
 				return err
 			}
 			problems := backup.Problems()
-			fmt.Fprintf(a.stderr, "saved: counters %d, stored rules %d\n", len(backup.Counters)-len(problems), len(backup.Rules.Records))
+			fmt.Fprintf(a.stderr, "saved: counters %d, stored rules %d\n", len(backup.Counters)-len(problems), backup.Rules.Rules())
 			return a.complain(problems)
 		}),
 	}
 }
 
 func (a *app) restoreCommand() *cobra.Command {
-	var options leaser.CopyInOptions
+	var options admin.RestoreOptions
+	var skip int64
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Merge a backup into Redis; it never lowers a counter or undoes an edit",
 		Long: `Merge a backup into Redis; it never lowers a counter or undoes an edit. FILE may be - for standard input.
 
 A backup does not know what was leased after it. --skip N is your word that no counter
-has risen by more than N since: each goes on from its saved value plus N. Without it each
-is left in doubt, so its next lease skips ahead or stops, as its rule's on_loss says.`,
+has risen by more than N since: each goes on from its saved value plus N, and one that
+began later from N. Without it each stays in doubt until seqlease recover, unless a ledger knows it.`,
 		Example: `  seqlease restore numbers.json --skip 5000 --dry-run
   seqlease restore numbers.json --skip 5000`,
 		Args: cobra.ExactArgs(1),
@@ -59,12 +58,14 @@ is left in doubt, so its next lease skips ahead or stops, as its rule's on_loss 
 			if err != nil {
 				return err
 			}
-			options.Vouch = cmd.Flags().Changed("skip")
+			if cmd.Flags().Changed("skip") {
+				options.Skip = &skip
+			}
 			done, err := sys.Admin.Restore(cmd.Context(), backup, options)
 			if err != nil {
 				return err
 			}
-			rows := append([][]string{{"backup taken", timeOrNever(backup.TakenAt)}}, carriedRows(done.Counters, done.Rules)...)
+			rows := append([][]string{{"backup taken", timeOrNever(backup.TakenAt)}}, carriedRows(done)...)
 			if err := report(a, done, rows); err != nil {
 				return err
 			}
@@ -72,18 +73,22 @@ is left in doubt, so its next lease skips ahead or stops, as its rule's on_loss 
 			return a.complain(slices.Concat(done.Counters.Problems, done.Rules.Conflicts))
 		}),
 	}
-	cmd.Flags().Var(decimal[int64]{&options.Skip}, "skip", "the most that any counter can have risen since the backup")
+	cmd.Flags().Var(decimal[int64]{&skip}, "skip", "the most that any counter can have risen since the backup")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "show the result and change nothing")
 	return a.offerJSON(cmd)
 }
 
-func carriedRows(c leaser.Carried, r store.Restored) [][]string {
+func carriedRows(done admin.Carried) [][]string {
+	c := done.Counters
 	rows := [][]string{{"counters", fmt.Sprintf("%d written, %d already as high, %d expired", c.Raised, c.Kept, c.Expired)}}
 	if c.InDoubt > 0 {
-		rows = append(rows, []string{"in doubt", fmt.Sprintf("%d; the next lease of each skips ahead or stops, as its on_loss says, unless a ledger knows the counter", c.InDoubt)})
+		rows = append(rows, []string{"in doubt", fmt.Sprintf("%d; each waits for seqlease recover, unless a ledger knows it or its on_loss is skip", c.InDoubt)})
 	}
 	if c.Stopped > 0 {
-		rows = append(rows, []string{"stopped", fmt.Sprintf("%d; find them with seqlease counters list, and advance them", c.Stopped)})
+		rows = append(rows, []string{"stopped", fmt.Sprintf("%d; seqlease recover says what to do", c.Stopped)})
 	}
-	return append(rows, []string{"stored rules", fmt.Sprintf("%d written, %d kept", r.Written, r.Kept)})
+	if done.NeedsRecovery {
+		rows = append(rows, []string{"new counters", "none can start until seqlease recover has run on that server"})
+	}
+	return append(rows, []string{"stored rules", fmt.Sprintf("%d written, %d kept", done.Rules.Written, done.Rules.Kept)})
 }

@@ -25,7 +25,7 @@ func (a *app) countersList() *cobra.Command {
   seqlease counters list SO`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.withSystem(func(cmd *cobra.Command, args []string, sys *config.System) error {
-			page, err := sys.Admin.Counters(cmd.Context(), admin.Query{Prefix: strings.Join(args, "")})
+			page, err := sys.Admin.List(cmd.Context(), admin.Query{Prefix: strings.Join(args, "")})
 			if err != nil {
 				return err
 			}

@@ -28,11 +28,12 @@ func (a *app) demoCommand() *cobra.Command {
 	count := 4_000_000
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Show the speed, and a total loss with and without a ledger",
+		Short: "Show the speed, and a total loss three ways",
 		Long: `Draw from several allocators at once and check that all numbers differ. This uses an
 embedded store, or with --redis a real one, under keys of its own that it removes.
 
-Then lose Redis and the process, with and without a ledger. This always uses an embedded store.`,
+Then lose Redis and the process: alone, with a ledger, and with plain INCRBY.
+This always uses an embedded store.`,
 		Example: `  seqlease demo
   seqlease demo --redis redis://127.0.0.1:6379`,
 		Args: cobra.NoArgs,

@@ -19,7 +19,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Example: "  seqlease doctor --redis redis://127.0.0.1:6379",
 		Args:    cobra.NoArgs,
 		RunE: a.withSystem(func(cmd *cobra.Command, _ []string, sys *config.System) error {
-			findings, err := doctor.ExamineSystem(cmd.Context(), sys, doctor.Options{HighWater: highWater})
+			findings, err := doctor.Examine(cmd.Context(), sys, doctor.Options{HighWater: highWater})
 			if err != nil {
 				return err
 			}

@@ -24,7 +24,7 @@ func init() {
 }
 
 func (a *app) ledgerCommand() *cobra.Command {
-	return group("ledger", "Set up and read the ledger, the second record of every range leased", a.ledgerInit(), a.ledgerClaims())
+	return group("ledger", "Set up and read the ledger, the second record of every range leased", a.initCommand(a.withLedger), a.ledgerClaims())
 }
 
 func (a *app) withLedger(body func(*cobra.Command, []string, *config.System) error) runFunc {
@@ -36,47 +36,10 @@ func (a *app) withLedger(body func(*cobra.Command, []string, *config.System) err
 	})
 }
 
-func (a *app) ledgerInit() *cobra.Command {
-	var printSQL bool
-	cmd := a.offerJSON(&cobra.Command{
-		Use:   "init",
-		Short: "Create the ledger's tables, and adopt the counters that exist",
-		Long: `Create the ledger's tables, and close every counter in Redis at its top, so that no serial
-leased so far can be leased again. It is safe under load. Run it again once the last process has the ledger.`,
-		Example: `  seqlease ledger init --ledger postgres://app@127.0.0.1/shop
-  seqlease ledger init --print > migration.sql`,
-		Args: cobra.NoArgs,
-		RunE: a.withLedger(func(cmd *cobra.Command, _ []string, sys *config.System) error {
-			if printSQL {
-				return a.printSchema(sys.Config.Ledger.URL)
-			}
-			// A new ledger that could not adopt the counters would look ready.
-			if err := sys.Redis.Ping(cmd.Context()); err != nil {
-				return err
-			}
-			if err := sys.Ledger.Init(cmd.Context()); err != nil {
-				return err
-			}
-			adoption, err := ledger.Adopt(cmd.Context(), sys.Ledger, sys.Redis)
-			if err != nil {
-				return fmt.Errorf("not every counter was adopted, so run this again: %w", err)
-			}
-			rows := [][]string{{fmt.Sprintf("The ledger is ready. Counters closed at their top: %d.", adoption.Counters)}}
-			for _, key := range adoption.Doubtful {
-				rows = append(rows, []string{fmt.Sprintf("%q is unreadable or may have lost serials; see seqlease counters show, then advance it.", key)})
-			}
-			return report(a, adoption, rows)
-		}),
-	})
-	cmd.Flags().BoolVar(&printSQL, "print", false, "only print the SQL, for your own migration tool; run ledger init after it")
-	cmd.MarkFlagsMutuallyExclusive("print", "json")
-	return cmd
-}
-
 func (a *app) printSchema(url string) error {
 	dialect, err := sqlledger.DialectOf(url)
 	if err != nil {
-		return usage("a ledger in Redis has no SQL; leave --print out")
+		return usage("--print gives the SQL of a ledger in PostgreSQL or MySQL; name one with ledger.url or --ledger")
 	}
 	_, err = fmt.Fprint(a.stdout, dialect.Schema())
 	return err

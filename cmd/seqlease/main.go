@@ -17,8 +17,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/allocator/audit"
 	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/counter"
+	"github.com/seqlease/seqlease/internal/records"
 	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -77,6 +81,7 @@ Exit status: 0 done; 1 refused (a full or stopped counter, a conflict, a risk
 found); 2 bad usage, config, rule or input; 3 Redis or the ledger is unavailable
 or rejects the connection.`,
 		Example: `  seqlease demo
+  seqlease init
   seqlease next --pattern 'SO{date:yyyyMMdd}{serial:6}'
   seqlease serve --config seqlease.yaml`,
 		Version:       buildVersion(),
@@ -86,9 +91,9 @@ or rejects the connection.`,
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "config `FILE` (default: $SEQLEASE_CONFIG, else ./seqlease.yaml if it exists)")
 	root.PersistentFlags().StringVar(&a.redisURL, "redis", "", "Redis `URL`, in place of $SEQLEASE_REDIS_URL and the file's")
 	root.PersistentFlags().StringVar(&a.ledgerURL, "ledger", "", "the ledger's `URL`, in place of $SEQLEASE_LEDGER_URL and the file's")
-	addUnder(root, "Numbers", a.nextCommand(), a.serveCommand(), a.parseCommand(), a.explainCommand())
+	addUnder(root, "Numbers", a.nextCommand(), a.serveCommand(), a.parseCommand(), a.explainCommand(), a.voidCommand(), a.auditCommand())
 	addUnder(root, "Rules", a.previewCommand(), a.rulesCommand())
-	addUnder(root, "Operations", a.initCommand(), a.doctorCommand(), a.countersCommand(), a.ledgerCommand(), a.backupCommand(), a.restoreCommand(), a.moveCommand())
+	addUnder(root, "Operations", a.initCommand(a.withSystem), a.recoverCommand(), a.doctorCommand(), a.countersCommand(), a.ledgerCommand(), a.backupCommand(), a.restoreCommand(), a.moveCommand())
 	addUnder(root, "Trying it out", a.demoCommand(), a.tuneCommand())
 	return root
 }
@@ -139,6 +144,7 @@ func exitCode(err error) int {
 	for _, input := range []error{
 		rules.ErrUnknownRule, rules.ErrInvalidRule, rules.ErrInvalidVariable, rules.ErrInvalidTime, rules.ErrInvalidNumber,
 		allocator.ErrInvalidCount, allocator.ErrPeriodExpired, leaser.ErrNoCounter, admin.ErrInvalidSerial, admin.ErrInvalidFile,
+		records.ErrInvalid, counter.ErrSkipNeeded, audit.ErrInvalidRequest, allocator.ErrNeedsTransaction, allocator.ErrInvalidDocument, ledger.ErrNoBook,
 	} {
 		if errors.Is(err, input) {
 			return exitUsage

@@ -1,65 +1,46 @@
-// Package admin is the operator's side of the counters. It lists them with
-// their rules and their use, says which need attention, advances them, and
-// carries them to a backup or to another server. The command and the HTTP
-// service only show what it returns.
-//
-// A config.System has an [Admin] ready made.
+// Package admin is the operator's side of the counters. It joins what Redis, the
+// ledger and the rules know of each, and sets them up, lists, recovers, advances
+// and carries them. The command and the HTTP service only show what it returns.
 package admin
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"time"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"
 )
 
-// Errors to test for with [errors.Is]. Others wrap those of package leaser.
+// Errors to test for with [errors.Is]. Others wrap those of packages counter and leaser.
 var (
-	// ErrUnsupported means that the Admin lacks a part that the call needs.
-	ErrUnsupported = errors.New("the leaser cannot show, advance or carry its counters")
-	// ErrInvalidSerial means that a serial is negative or has more than 15 digits.
+	// ErrInvalidSerial means that a serial or a skip is out of range, or missing.
 	ErrInvalidSerial = errors.New("invalid serial")
-	// ErrInvalidFile means that a backup or a list of counters cannot be read.
+	// ErrInvalidFile means that a backup cannot be read.
 	ErrInvalidFile = errors.New("invalid file")
-	// ErrClosed means that an overview was asked of a closed Admin.
-	ErrClosed = errors.New("the admin is closed")
-	// ErrNothingLeft means that an advance would pass the rule's last serial. See [AdvanceOptions.Force].
-	ErrNothingLeft = leaser.ErrPastLimit
 )
 
-// maxSerial is the highest serial of any counter.
-const maxSerial = 999_999_999_999_999
-
-// Options configures an [Admin]. Leaser is required.
+// Options configures an [Admin].
 type Options struct {
-	// Leaser is the one that the allocator uses, so that an advance reaches its ledger too.
-	Leaser leaser.Leaser
-	// Redis is the leaser behind it. Backups and moves need it, and Store too. It also makes pages of a large store quick.
-	Redis *leaser.Redis
-	// Store holds the rules, by which counters are named and measured. Nil means that none is known.
-	Store *store.Store
-	// Defaults gives the prefix of the counters' keys.
-	Defaults rules.Defaults
-	// Clock tells the time. Nil means time.Now.
-	Clock func() time.Time
+	Counters *counter.Store
+	// Ledger is nil if there is none.
+	Ledger ledger.Ledger
+	Store  *store.Store
+	// AlwaysSkips says that every rule has on_loss: skip, so that none needs the register.
+	AlwaysSkips bool
+	// DropStock makes this process drop its stock of each key, up to a serial.
+	DropStock func(upTo map[string]int64)
+	Clock     func() time.Time
 }
 
-// Admin is safe for concurrent use. Only [Admin.Overview] leaves work running, which [Admin.Close] ends.
+// Admin is safe for concurrent use, and runs nothing in the background.
 type Admin struct {
-	leaser    leaser.Leaser
-	redis     *leaser.Redis
-	store     *store.Store
-	keyPrefix string
-	now       func() time.Time
-	ledgered  bool // a loss is repaired by the next lease, so a sign needs nobody
-
-	rules    recent[ruleIndex]
-	keys     recent[keyList]
-	overview *survey
+	Options
+	overview sharedOverview
 }
 
 // New returns an Admin. It does no I/O.
@@ -67,20 +48,135 @@ func New(options Options) *Admin {
 	if options.Clock == nil {
 		options.Clock = time.Now
 	}
-	_, ledgered := options.Leaser.(*ledger.Leaser)
-	a := &Admin{
-		leaser: options.Leaser, redis: options.Redis, store: options.Store, now: options.Clock, ledgered: ledgered,
-		keyPrefix: cmp.Or(options.Defaults.KeyPrefix, rules.DefaultKeyPrefix),
-		rules:     newRecent[ruleIndex](byCost),
-		keys:      newRecent[keyList](func(time.Duration) time.Duration { return keepKeys }),
+	if options.Ledger != nil {
+		options.Counters = options.Counters.WithLedger()
 	}
-	a.overview = newSurvey(a.readOverview)
-	return a
+	return &Admin{Options: options, overview: sharedOverview{turn: make(chan struct{}, 1)}}
 }
 
-// Close ends the overview that is being read, if any, and waits for that. It
-// closes no connection. A config.System closes its own Admin.
-func (a *Admin) Close() error {
-	a.overview.close()
+// A view is what one call knows beside the counters themselves.
+type view struct {
+	*Admin
+	register counter.Register
+	standing counter.Standing
+	rules    *rules.Set
+	now      time.Time
+}
+
+func (a *Admin) view(ctx context.Context) (v view, err error) {
+	if v, err = a.viewWithoutRules(ctx); err != nil {
+		return v, err
+	}
+	// Rules that cannot be read must not keep an operator from the counters, which their guards still describe.
+	index, err := a.Store.Index(ctx)
+	if errors.Is(err, leaser.ErrUnavailable) || ctx.Err() != nil {
+		return v, cmp.Or(err, ctx.Err())
+	}
+	v.rules = cmp.Or(index, v.rules)
+	return v, nil
+}
+
+func (a *Admin) viewWithoutRules(ctx context.Context) (v view, err error) {
+	v = view{Admin: a, rules: &rules.Set{}, now: a.Clock()}
+	if v.register, err = a.Counters.Register(ctx); err != nil {
+		return v, err
+	}
+	marks, err := a.standingMarks(ctx)
+	v.standing = counter.StandingOf(marks)
+	return v, err
+}
+
+// needsRegister reports whether no counter can be born without a sound one.
+func (v view) needsRegister() bool { return !v.AlwaysSkips && !v.standing.InUse }
+
+// ruleOf returns nil if no rule in force counts on the key. Of several it prefers the one that leased last.
+func (v view) ruleOf(c counter.Counter) (found *rules.Rule, itsPeriod rules.Counter) {
+	for rule, period := range v.rules.CountingOn(c.Key) {
+		switch {
+		case v.rules.Rule(rule.ID()) != rule:
+			return found, itsPeriod // only earlier versions follow
+		case rule.ID() == c.Rule, c.Rule == "" && (c.Limit == 0 || c.Limit == rule.MaxSerial()):
+			return rule, period
+		case found == nil:
+			found, itsPeriod = rule, period
+		}
+	}
+	return found, itsPeriod
+}
+
+// lowestLimit returns the serial that spends the key for the first of its rules, or 0 if it has none.
+func (v view) lowestLimit(key string) (lowest int64) {
+	var stem string
+	for rule := range v.rules.CountingOn(key) {
+		// A rule with another stem could have the same key only through a variable.
+		if v.rules.Rule(rule.ID()) != rule || lowest != 0 && rule.KeyStem() != stem {
+			break
+		}
+		stem, lowest = rule.KeyStem(), min(cmp.Or(lowest, counter.MaxSerial), rule.MaxSerial())
+	}
+	return lowest
+}
+
+// countsOn reports whether any version of a rule counts on the key.
+func (v view) countsOn(key string) bool {
+	for range v.rules.CountingOn(key) {
+		return true
+	}
+	return false
+}
+
+// read returns a copy for each key, with what the rules and the ledger know of it.
+func (v view) read(ctx context.Context, keys ...string) ([]counter.Copy, error) {
+	copies, err := v.Counters.Read(ctx, v.register, keys)
+	if err != nil {
+		return nil, err
+	}
+	return copies, v.complete(ctx, copies)
+}
+
+// all is read for every counter that Redis has or the register names.
+func (v view) all(ctx context.Context) ([]counter.Copy, error) {
+	copies, err := v.Counters.All(ctx, v.register, v.countsOn)
+	if err != nil {
+		return nil, err
+	}
+	return copies, v.complete(ctx, copies)
+}
+
+func (v view) complete(ctx context.Context, copies []counter.Copy) error {
+	v.addRules(copies)
+	if !v.standing.InUse {
+		return nil
+	}
+	marks, err := v.marksOf(ctx, copies)
+	if err != nil {
+		return err
+	}
+	for i, mark := range marks {
+		c := &copies[i]
+		c.Exact, c.Unborn = vouches(mark, *c), ""
+		if mark.Known && c.Problem == "" {
+			c.Value, c.Top, c.Missing = max(c.Value, mark.Highest), max(c.Top, mark.Highest), false
+		}
+	}
 	return nil
+}
+
+func (v view) addRules(copies []counter.Copy) {
+	for i := range copies {
+		c := &copies[i]
+		rule, period := v.ruleOf(c.Counter)
+		if rule == nil {
+			continue
+		}
+		c.RuleLimit, c.Start = v.lowestLimit(c.Key), cmp.Or(c.Start, rule.Effective().Start)
+		if c.ExpireAt.IsZero() && !c.Keep {
+			c.ExpireAt, c.Keep = period.ExpireAt, period.ExpireAt.IsZero()
+		}
+	}
+}
+
+// vouches reports whether a ledger in use has every lease of a counter. lua/lease.lua decides the same.
+func vouches(mark ledger.Mark, c counter.Copy) bool {
+	return mark.Known || !c.Restored && (c.InLedger || c.Value == 0 && c.Top == 0)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -114,14 +115,14 @@ func TestPagesAndPrefixes(t *testing.T) {
 	server.Do("MSET", prefix+"A1", "1", prefix+"A2", "2", prefix+"A3", "3", prefix+"B*", "4", prefix+"B1", "5")
 	server.Do("SET", "seqlease:rules", "not a hash")
 	for _, start := range []string{"A", prefix + "A"} {
-		page, err := sys.Admin.Counters(t.Context(), admin.Query{Prefix: start, Limit: 2})
+		page, err := sys.Admin.List(t.Context(), admin.Query{Prefix: start, Limit: 2})
 		require.NoError(t, err)
 		assert.Equal(t, []string{"A1", "A2"}, keysOf(page.Counters))
-		page, err = sys.Admin.Counters(t.Context(), admin.Query{Prefix: start, Limit: 2, After: page.Next})
+		page, err = sys.Admin.List(t.Context(), admin.Query{Prefix: start, Limit: 2, After: page.Next})
 		require.NoError(t, err)
 		assert.Equal(t, []any{[]string{"A3"}, 3, ""}, []any{keysOf(page.Counters), page.Total, page.Next})
 	}
-	page, err := sys.Admin.Counters(t.Context(), admin.Query{Prefix: "B*"})
+	page, err := sys.Admin.List(t.Context(), admin.Query{Prefix: "B*"})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"B*"}, keysOf(page.Counters))
 }
@@ -139,7 +140,7 @@ func TestOneDigitTooManySpendsNothing(t *testing.T) {
 	}
 	for _, dryRun := range []bool{true, false} {
 		_, err := advance(50_000, admin.AdvanceOptions{DryRun: dryRun})
-		assert.ErrorIs(t, err, admin.ErrNothingLeft, "though no lease has left a limit in the guard")
+		assert.ErrorIs(t, err, counter.ErrPastLimit, "though no lease has left a limit in the guard")
 	}
 	done, err := advance(5000, admin.AdvanceOptions{DryRun: true})
 	require.NoError(t, err)
@@ -194,10 +195,10 @@ func TestAdvanceManyOrNone(t *testing.T) {
 	require.ErrorIs(t, err, leaser.ErrCounterLost)
 	assert.Equal(t, "C0002", take(t, sys, "c"))
 
-	targets, err := sys.Admin.Stopped(t.Context(), "", 0)
+	targets, err := sys.Admin.Stopped(t.Context(), "", false)
 	require.NoError(t, err)
 	assert.Equal(t, []admin.Target{{Key: prefix + "A", To: 1}}, targets)
-	targets, err = sys.Admin.Stopped(t.Context(), "", 10)
+	targets, err = sys.Admin.Stopped(t.Context(), "", true)
 	require.NoError(t, err)
 	assert.Equal(t, []admin.Target{{Key: prefix + "A", To: 11}, {Key: prefix + "B", To: 11}}, targets)
 	_, err = sys.Admin.AdvanceAll(t.Context(), targets, admin.AdvanceOptions{})
@@ -221,7 +222,7 @@ func TestWithALedgerASignNeedsNobody(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "R0002", take(t, sys, "r"))
 	server.Do("FLUSHALL")
-	_, err = sys.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{})
+	_, err = sys.Admin.Restore(t.Context(), backup, admin.RestoreOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, "R0003", take(t, sys, "r"))
 }

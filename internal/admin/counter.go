@@ -1,12 +1,11 @@
 package admin
 
 import (
-	"context"
 	"fmt"
 	"time"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/sizing"
-	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -19,8 +18,8 @@ const (
 	StateFilling    State = "filling"     // more than 80% is used
 	StateRunningOut State = "running_out" // at its pace so far it is full before its reset
 	StateFull       State = "full"        // no serial is left
-	StateInDoubt    State = "in_doubt"    // the next lease will meet a sign of loss
-	StateStopped    State = "stopped"     // leases fail until it is advanced
+	StateInDoubt    State = "in_doubt"    // the next lease will skip ahead
+	StateStopped    State = "stopped"     // leases fail until it is recovered
 	StateBroken     State = "broken"      // the key holds something else, or the counter has moved away
 )
 
@@ -30,7 +29,9 @@ const leastElapsed = 0.05
 // Counter is what the store holds for one key, measured against its rule. Its
 // Rule, Start and Limit are those of the rule as it is now, if one counts on the key.
 type Counter struct {
-	leaser.Counter
+	counter.Counter
+	// Ordered says that its rule holds no stock.
+	Ordered bool `json:"ordered,omitempty"`
 	// Capacity is how many serials the counter holds, and Left how many are not leased yet. Both are 0 if unknown.
 	Capacity int64 `json:"capacity,omitempty"`
 	Left     int64 `json:"left"`
@@ -45,36 +46,28 @@ type Counter struct {
 	State     State     `json:"state"`
 	// Detail explains any state but [StateOK].
 	Detail string `json:"detail,omitempty"`
-
-	refuses bool // its rule stops it on a sign of loss
 }
 
-// A gauge measures counters against the rules, at one moment.
-type gauge struct {
-	rules    ruleIndex
-	now      time.Time
-	ledgered bool
-}
-
-func (a *Admin) gauge(ctx context.Context) (gauge, error) {
-	index, err := a.rules.get(ctx, a.readRules)
-	return gauge{rules: index, now: a.now(), ledgered: a.ledgered}, err
-}
-
-func (g gauge) measure(raw leaser.Counter) Counter {
-	c := Counter{Counter: raw}
-	rule, period := g.rules.find(raw)
+func (v view) measure(raw counter.Copy) Counter {
+	c, skips := Counter{Counter: raw.Counter}, v.AlwaysSkips
+	rule, period := v.ruleOf(raw.Counter)
 	if rule != nil {
 		spec := rule.Effective()
-		c.Rule, c.Start, c.Limit, c.refuses = rule.ID(), spec.Start, rule.MaxSerial(), spec.OnLoss == rules.LossRefuse
-		c.ResetAt, c.Ended = period.End, !period.End.IsZero() && !g.now.Before(period.End)
+		c.Rule, c.Start, c.Limit, c.Ordered, skips = rule.ID(), spec.Start, rule.MaxSerial(), spec.Ordered || spec.Gapless, spec.OnLoss == rules.LossSkip
+		c.ResetAt, c.Ended = period.End, !period.End.IsZero() && !v.now.Before(period.End)
 	}
-	if used, known := c.Counter.Used(); known && c.Problem == "" {
-		c.Used, c.Capacity = &used, c.Limit-max(c.Start, 1)+1
-		c.Left, _ = c.Counter.Left()
-		c.RunsOutAt = runsOutAt(used, period, g.now)
+	if c.Limit > 0 && c.Problem == "" {
+		c.Capacity, c.Left = max(c.Limit-max(c.Start, 1)+1, 1), max(c.Limit-max(c.Value, c.Start-1), 0)
+		c.Used = new(float64(c.Capacity-c.Left) / float64(c.Capacity))
+		c.RunsOutAt = runsOutAt(*c.Used, period, v.now)
 	}
-	c.State, c.Detail = g.judge(c)
+	if skips && !raw.Missing {
+		raw.Unborn = "" // a rule that skips asks no register
+	}
+	if c.Refused == "" {
+		c.Sign = raw.Doubt()
+	}
+	c.State, c.Detail = judge(c, skips)
 	return c
 }
 
@@ -91,17 +84,19 @@ func runsOutAt(used float64, period rules.Counter, now time.Time) time.Time {
 	return now.Add(time.Duration(lasts)).Truncate(time.Second).In(period.End.Location())
 }
 
-func (g gauge) judge(c Counter) (State, string) {
+func judge(c Counter, skips bool) (State, string) {
 	switch {
 	case c.Problem != "":
 		return StateBroken, c.Problem
 	case c.Refused != "":
 		return StateStopped, c.Refused
+	case c.Sign != "" && !skips:
+		return StateStopped, c.Sign
 	case c.Used != nil && c.Left == 0:
 		return StateFull, "no serial is left"
 	case !c.RunsOutAt.IsZero():
 		return StateRunningOut, fmt.Sprintf("at its pace so far it is full at %s, before its reset", c.RunsOutAt.Format(time.RFC3339))
-	case c.Sign != "" && !g.ledgered:
+	case c.Sign != "":
 		return StateInDoubt, c.Sign
 	case c.Used != nil && *c.Used > sizing.FullShare && !c.Ended:
 		return StateFilling, fmt.Sprintf("%d of %d serials are left", c.Left, c.Capacity)

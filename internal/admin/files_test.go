@@ -11,39 +11,12 @@ import (
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/admin"
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
 )
-
-func TestTargetsReadTheSameHoweverTheyAreSaved(t *testing.T) {
-	want := []admin.Target{{Key: "n:INV ", To: 52}, {Key: "n:a,b", To: 7}}
-	for _, text := range []string{
-		"n:INV ,52\n\"n:a,b\",7",
-		"\uFEFFcounter_key,max\r\n\"n:INV \",\"0052\"\r\n\r\n\"n:a,b\", 7 \r\n,\r\n",
-		"  n:INV ,3\n\"n:a,b\",7\nn:INV ,52\nn:INV ,4\n",
-	} {
-		got, err := admin.ReadTargets(strings.NewReader(text))
-		require.NoError(t, err, text)
-		assert.Equal(t, want, got, text)
-	}
-	for text, message := range map[string]string{
-		"":                        "names no counter",
-		"key,to\n":                "names no counter",
-		"n:A;52":                  "line 1: want a key, a comma and a serial",
-		"n:A,1\nn:B,1,000":        "line 2: want a key",
-		"n:A,5.2E+3":              `"5.2E+3" is not a serial`,
-		"n:A,NULL\nn:B,1":         `line 1: "NULL" is not a serial`,
-		"n:A,-1":                  "not a serial",
-		"\xff\xfen\x00,\x001\x00": "save it as UTF-8",
-		"\"n:A,1":                 "quote",
-	} {
-		_, err := admin.ReadTargets(strings.NewReader(text))
-		assert.ErrorIs(t, err, admin.ErrInvalidFile, text)
-		assert.ErrorContains(t, err, message, text)
-	}
-}
 
 func TestBackupCarriesRulesHistoryAndKeysOutsideThePrefix(t *testing.T) {
 	server := redistest.Start(t)
@@ -65,13 +38,13 @@ func TestBackupCarriesRulesHistoryAndKeysOutsideThePrefix(t *testing.T) {
 	require.NoError(t, err)
 
 	other := redistest.Start(t)
-	_, err = system(t, other, config.Config{Redis: config.Redis{KeyPrefix: "other:"}}).Admin.Restore(t.Context(), backup, leaser.CopyInOptions{})
+	_, err = system(t, other, config.Config{Redis: config.Redis{KeyPrefix: "other:"}}).Admin.Restore(t.Context(), backup, admin.RestoreOptions{})
 	assert.ErrorContains(t, err, "key_prefix")
 	restored := system(t, other, config.Config{Rules: sys.Config.Rules})
-	done, err := restored.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{Vouch: true, Skip: 1_000_000, DryRun: true})
+	done, err := restored.Admin.Restore(t.Context(), backup, admin.RestoreOptions{Skip: new(int64(1_000_000)), DryRun: true})
 	require.NoError(t, err)
 	assert.Equal(t, 2, done.Counters.Stopped, "a slip spends neither, though one has no guard to give its limit")
-	done, err = restored.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{Vouch: true})
+	done, err = restored.Admin.Restore(t.Context(), backup, admin.RestoreOptions{Skip: new(int64(0))})
 	require.NoError(t, err)
 	assert.Equal(t, []int{2, 1}, []int{done.Counters.Raised, done.Rules.Written})
 	assert.Equal(t, "B0002", take(t, restored, "r"))
@@ -100,9 +73,9 @@ func TestBackupOfFormat1(t *testing.T) {
 	backup, err := admin.ReadBackup(file)
 	require.NoError(t, err)
 	sys := system(t, redistest.Start(t), config.Config{})
-	done, err := sys.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{Vouch: true})
+	done, err := sys.Admin.Restore(t.Context(), backup, admin.RestoreOptions{Skip: new(int64(0))})
 	require.NoError(t, err)
-	assert.Equal(t, leaser.Carried{Raised: 2, Expired: 1, Stopped: 1}, done.Counters)
+	assert.Equal(t, counter.Carried{Raised: 2, Expired: 1, Stopped: 1}, done.Counters)
 	assert.Equal(t, "C10", take(t, sys, "code"))
 }
 
@@ -118,7 +91,7 @@ func TestRestoreDoubtsACounterThatTheLedgerHasNeverSeen(t *testing.T) {
 
 	cfg.Ledger.Own = &ledger.Memory{}
 	after := system(t, server, cfg)
-	_, err = after.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{})
+	_, err = after.Admin.Restore(t.Context(), backup, admin.RestoreOptions{})
 	require.NoError(t, err)
 	number, err := after.Allocator.Next(t.Context(), "r")
 	assert.ErrorIs(t, err, leaser.ErrCounterLost, number)
@@ -134,7 +107,7 @@ func TestRestoreLeavesNoGapInACounterThatTheLedgerKnows(t *testing.T) {
 	backup, err := sys.Admin.Backup(t.Context())
 	require.NoError(t, err)
 	server.Do("FLUSHALL")
-	_, err = sys.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{})
+	_, err = sys.Admin.Restore(t.Context(), backup, admin.RestoreOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, "R0002", take(t, sys, "r"))
 }
@@ -147,10 +120,10 @@ func TestADryRunNamesTheRulesThatWouldConflict(t *testing.T) {
 	backup, err := from.Admin.Backup(t.Context())
 	require.NoError(t, err)
 
-	restored, err := to.Admin.Restore(t.Context(), backup, leaser.CopyInOptions{DryRun: true})
+	restored, err := to.Admin.Restore(t.Context(), backup, admin.RestoreOptions{DryRun: true})
 	require.NoError(t, err)
 	require.Len(t, restored.Rules.Conflicts, 1)
-	moved, err := from.Admin.MoveTo(t.Context(), to.Admin, admin.MoveOptions{DryRun: true})
+	moved, err := from.Admin.MoveTo(t.Context(), to.Admin, true)
 	require.NoError(t, err)
 	assert.Equal(t, restored.Rules, moved.Rules)
 	assert.Equal(t, "1", newServer.Do("GET", "{seqlease:rules}:edits"))

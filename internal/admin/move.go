@@ -4,55 +4,27 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/seqlease/seqlease/leaser"
-	"github.com/seqlease/seqlease/rules/store"
+	"github.com/seqlease/seqlease/internal/counter"
 )
 
-// MoveOptions says how to move. Its fields are those of [leaser.MoveOptions].
-type MoveOptions struct {
-	Users           []string
-	ServicesStopped bool
-	DryRun          bool
-}
-
-// Moved is what a move did.
-type Moved struct {
-	Counters leaser.Carried `json:"counters"`
-	Rules    store.Restored `json:"rules"`
-	// Users lists the users of the old server that can no longer run TIME.
-	Users []string `json:"users"`
-}
-
 // MoveTo copies the stored rules to the other Admin's server, then stops the
-// counters here and carries them over. See [leaser.Redis.MoveTo].
-func (a *Admin) MoveTo(ctx context.Context, to *Admin, options MoveOptions) (Moved, error) {
-	if to.redis == nil || to.store == nil {
-		return Moved{}, ErrUnsupported
+// counters here and carries them over. See [counter.Store.MoveTo].
+func (a *Admin) MoveTo(ctx context.Context, to *Admin, dryRun bool) (done Carried, err error) {
+	if from := a.Counters.KeyPrefix; to.Counters.KeyPrefix != from {
+		return done, fmt.Errorf("the counters are under %q, so those under %q would start again; give both servers one key_prefix", from, to.Counters.KeyPrefix)
 	}
-	if to.keyPrefix != a.keyPrefix {
-		return Moved{}, fmt.Errorf("the counters are under %q, so those under %q would start again; give both servers one key_prefix", a.keyPrefix, to.keyPrefix)
-	}
-	index, err := a.rulesToCarry(ctx)
+	v, err := a.view(ctx)
 	if err != nil {
-		return Moved{}, err
+		return done, err
 	}
-	defer a.outdate()
-	defer to.outdate()
-	var done Moved
-	copyRules := func(ctx context.Context) error {
-		dump, err := a.store.Dump(ctx)
+	defer a.overview.outdate()
+	moved, err := a.Counters.MoveTo(ctx, to.Counters, counter.Move{Own: v.countsOn, DryRun: dryRun, Prepare: func(ctx context.Context) error {
+		dump, err := a.Store.Dump(ctx)
 		if err == nil {
-			done.Rules, err = to.restoreRules(ctx, dump, options.DryRun)
+			done.Rules, err = to.restoreRules(ctx, dump, dryRun)
 		}
 		return err
-	}
-	moved, err := a.redis.MoveTo(ctx, to.redis, leaser.MoveOptions{
-		IsCounter: index.ownKeys(a.keyPrefix), Prepare: copyRules,
-		Users: options.Users, ServicesStopped: options.ServicesStopped, DryRun: options.DryRun,
-	})
-	if err == nil && options.DryRun { // which runs no Prepare
-		err = copyRules(ctx)
-	}
-	done.Counters, done.Users = moved.Carried, moved.Users
+	}})
+	done.Counters, done.NeedsRecovery = moved.Carried, v.needsRegister() && !moved.Vouched
 	return done, err
 }

@@ -5,10 +5,15 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
-const maxAttention = 200
+const (
+	maxAttention = 200
+	// A pass is reused for restFactor times as long as it took, so that pages that poll do not keep a large store busy.
+	restFactor = 10
+)
 
 // urgency lists the states that need attention, worst first.
 var urgency = []State{StateStopped, StateFull, StateRunningOut, StateBroken, StateFilling, StateInDoubt}
@@ -24,6 +29,8 @@ type Overview struct {
 	// Rules holds each rule that has a current counter, fullest first.
 	Rules  []RuleUse `json:"rules"`
 	ReadAt time.Time `json:"read_at"`
+	// Stop is nil unless numbers are stopped.
+	Stop *Stop `json:"stop,omitempty"`
 }
 
 // RuleUse is how much of its capacity a rule has used in periods that are not over.
@@ -33,21 +40,59 @@ type RuleUse struct {
 	Fullest  Counter `json:"fullest"`
 }
 
-// Overview says what needs attention. Callers share one pass, so they must not
-// change its slices. A pass is reused for 20 times as long as it took. One that
-// took a second or more is also returned while the next one runs. None is
-// returned after 15 minutes, after an advance, or once a later pass has failed.
-func (a *Admin) Overview(ctx context.Context) (Overview, error) { return a.overview.get(ctx) }
+// sharedOverview is the latest pass. One caller at a time makes it, and the others share it.
+type sharedOverview struct {
+	turn    chan struct{} // its holder owns the fields below
+	value   Overview
+	until   time.Time
+	madeFor occasion
+
+	changes atomic.Int64
+}
+
+// An occasion changes whenever a pass is surely out of date.
+type occasion struct {
+	changes int64
+	stopped bool
+}
+
+func (s *sharedOverview) outdate() { s.changes.Add(1) }
+
+// Overview says what needs attention. Callers share one pass, so they must not change its slices.
+func (a *Admin) Overview(ctx context.Context) (Overview, error) {
+	shared := &a.overview
+	select {
+	case shared.turn <- struct{}{}:
+		defer func() { <-shared.turn }()
+	case <-ctx.Done():
+		return Overview{}, ctx.Err()
+	}
+	stop, err := a.Stop(ctx)
+	if err != nil {
+		return Overview{}, err
+	}
+	began, now := time.Now(), occasion{shared.changes.Load(), stop != nil}
+	if now != shared.madeFor || began.After(shared.until) {
+		fresh, err := a.readOverview(ctx)
+		if err != nil {
+			return Overview{}, err
+		}
+		shared.value, shared.madeFor, shared.until = fresh, now, time.Now().Add(restFactor*time.Since(began))
+	}
+	overview := shared.value
+	overview.Stop = cmp.Or(stop, overview.Stop)
+	return overview, nil
+}
 
 func (a *Admin) readOverview(ctx context.Context) (Overview, error) {
-	readAt := a.now()
-	page, err := a.Counters(ctx, Query{})
+	readAt := a.Clock()
+	page, err := a.List(ctx, Query{})
 	if err != nil {
 		return Overview{}, err
 	}
 	attention := needAttention(page.Counters)
 	return Overview{
-		Counters: page.Total, Rules: useByRule(page.Counters), ReadAt: readAt,
+		Counters: len(page.Counters), Rules: useByRule(page.Counters), ReadAt: readAt, Stop: stopOf(stoppedOf(attention)),
 		Attention: append([]Counter{}, attention[:min(len(attention), maxAttention)]...), AttentionTotal: len(attention),
 	}, nil
 }

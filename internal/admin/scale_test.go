@@ -32,7 +32,7 @@ func BenchmarkScale(b *testing.B) {
 	list := func(q admin.Query, want int) func(*testing.B) {
 		return func(b *testing.B) {
 			for b.Loop() {
-				page, err := sys.Admin.Counters(b.Context(), q)
+				page, err := sys.Admin.List(b.Context(), q)
 				require.NoError(b, err)
 				require.Len(b, page.Counters, want)
 				require.NotEmpty(b, page.Counters[want-1].Rule)

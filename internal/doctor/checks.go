@@ -17,7 +17,7 @@ func (s server) findings(c cover, settings config.Redis) []Finding {
 			Detail: "this server is a replica, not a primary, so every lease is refused",
 		})
 	}
-	if s.Write == nil {
+	if s.runsScripts {
 		findings = append(findings, s.restartSign(c, settings.Durable))
 	}
 	crash, eviction, failover := s.crash(), s.eviction(), s.failover(settings.WaitReplicas)
@@ -43,9 +43,8 @@ func (s server) connection() Finding {
 	return Finding{Check: "connection", Verdict: OK, Detail: fmt.Sprintf("%s answers in %s", product, s.roundTrip.Round(time.Microsecond))}
 }
 
-// restartSign goes by what a script sees, which can be less than a client does.
 func (s server) restartSign(c cover, durable bool) Finding {
-	const check, unseen = "stale counter", ", so a new process cannot see that a restart or failover left a counter stale"
+	const check, unseen = "stale counter", ", so a restart or failover that left a counter stale cannot be seen: leases are refused, or under on_loss: skip may repeat numbers"
 	switch {
 	case c.ledger:
 		return Finding{Check: check, Verdict: OK, Detail: "the ledger raises a counter that a restart or failover left stale"}
@@ -56,11 +55,12 @@ func (s server) restartSign(c cover, durable bool) Finding {
 	case s.SeesRestarts:
 		return Finding{
 			Check: check, Verdict: Note,
-			Detail: "a restart or failover is seen by the next lease, but a first replica or redis-cli --rdb can look like one and cost a gap or a stop",
+			Detail: "a restart or failover is seen by the next lease, but a first replica or redis-cli --rdb looks like one here, and costs a stop or a gap",
+			Fix:    "use a ledger, or Redis 7 or later with no CONFIG RESETSTAT since its start",
 		}
 	case s.facts["redis_version"] != "":
 		return Finding{
-			Check: check, Verdict: Risk, Detail: "this server shows scripts no replication id" + unseen,
+			Check: check, Verdict: Risk, Detail: "this server shows no replication id" + unseen,
 			Fix: "use a ledger, or make the server lose nothing and set redis.durable: true",
 		}
 	}

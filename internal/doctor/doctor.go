@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/counter"
+	"github.com/seqlease/seqlease/rules"
 )
 
 // Verdict is the outcome of one check.
@@ -41,17 +43,7 @@ type Options struct {
 
 // Examine checks every primary, the ledger and the rules. It leases from one
 // scratch key, which it removes. An error means that Redis cannot be reached, or that ctx ended.
-func Examine(ctx context.Context, cfg *config.Config, options Options) ([]Finding, error) {
-	sys, err := cfg.NewSystem()
-	if err != nil {
-		return nil, err
-	}
-	defer sys.Close(context.WithoutCancel(ctx))
-	return ExamineSystem(ctx, sys, options)
-}
-
-// ExamineSystem is [Examine] on the connections of a System.
-func ExamineSystem(ctx context.Context, sys *config.System, options Options) ([]Finding, error) {
+func Examine(ctx context.Context, sys *config.System, options Options) ([]Finding, error) {
 	servers, err := readServers(ctx, sys)
 	if err != nil {
 		return nil, err
@@ -59,7 +51,7 @@ func ExamineSystem(ctx context.Context, sys *config.System, options Options) ([]
 	cfg := sys.Config
 	inForce, ruleFindings := examineRules(ctx, sys)
 	narrow := narrowRules(inForce)
-	c := cover{hook: options.HighWater || cfg.HighWater != nil, narrow: len(narrow) > 0}
+	c := cover{hook: options.HighWater || cfg.HighWater != nil, narrow: len(narrow) > 0, skips: sys.Admin.AlwaysSkips || slices.ContainsFunc(inForce, skips)}
 	var ofLedger []Finding
 	if sys.Ledger != nil {
 		ofLedger = ledgerFindings(ctx, sys, servers)
@@ -67,7 +59,7 @@ func ExamineSystem(ctx context.Context, sys *config.System, options Options) ([]
 		c.ledger, c.ledgerBehind = !c.ledgerShared, hasRisk(ofLedger, "ledger claims")
 	}
 
-	var findings []Finding
+	findings := []Finding{stop(ctx, sys)}
 	for _, s := range servers {
 		findings = append(findings, s.findings(c, cfg.Redis)...)
 	}
@@ -84,6 +76,22 @@ func ExamineSystem(ctx context.Context, sys *config.System, options Options) ([]
 		return findings, fmt.Errorf("the checks were cut short; allow them more time, since they read every stored rule: %w", err)
 	}
 	return findings, nil
+}
+
+func skips(rule *rules.Rule) bool { return rule.Effective().OnLoss == rules.LossSkip }
+
+func stop(ctx context.Context, sys *config.System) Finding {
+	const check = "stop"
+	d, err := sys.Admin.Diagnose(ctx)
+	switch {
+	case err != nil:
+		return Finding{Check: check, Verdict: Risk, Detail: "the counters cannot be read: " + err.Error(), Fix: "do as that error says"}
+	case d.Stopped && d.Register == string(counter.RegisterMissing):
+		return Finding{Check: check, Verdict: Risk, Detail: d.Summary, Fix: "run seqlease init if this Redis is new, and otherwise seqlease recover"}
+	case d.Stopped:
+		return Finding{Check: check, Verdict: Risk, Detail: d.Summary, Fix: "run seqlease recover"}
+	}
+	return Finding{Check: check, Verdict: OK, Detail: "no counter is stopped"}
 }
 
 func hasRisk(findings []Finding, check string) bool {

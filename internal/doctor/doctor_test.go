@@ -3,6 +3,7 @@ package doctor
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
 	"net"
 	"testing"
@@ -16,10 +17,21 @@ import (
 	"github.com/seqlease/seqlease/rules"
 )
 
+// examineConfig runs seqlease init first, if it can.
+func examineConfig(ctx context.Context, cfg *config.Config, options Options) ([]Finding, error) {
+	_ = cfg.Init(ctx, config.InitOptions{})
+	sys, err := cfg.NewSystem()
+	if err != nil {
+		return nil, err
+	}
+	defer sys.Close(ctx)
+	return Examine(ctx, sys, options)
+}
+
 // concerns returns the verdict of each check that is neither ok nor a note.
 func concerns(t *testing.T, redis config.Redis) map[string]Verdict {
 	t.Helper()
-	findings, err := Examine(t.Context(), &config.Config{Redis: redis}, Options{})
+	findings, err := examineConfig(t.Context(), &config.Config{Redis: redis}, Options{})
 	require.NoError(t, err)
 	found := map[string]Verdict{}
 	for _, f := range findings {

@@ -24,6 +24,7 @@ func plain(check string, verdict Verdict, detail, fix string) fault {
 // A cover is what stands behind Redis when it forgets a counter.
 type cover struct {
 	ledger, hook bool
+	skips        bool // some rule has on_loss: skip, so that a loss does not stop it
 	narrow       bool // some rule's skip is too short for the hook to be enough
 	// A ledger on the counters' own Redis is no cover. One that takes no claims may be, once it does.
 	ledgerShared, ledgerAway bool
@@ -37,12 +38,18 @@ func (c cover) judge(f fault) Finding {
 	case c.ledger && (f.forgets || f.Verdict == Unknown):
 		f.Verdict, f.Detail, f.Fix = OK, f.Detail+"; the ledger covers that", ""
 	case !f.forgets:
+	case !c.skips:
+		f.Detail, f.Fix = f.Detail+"; the numbers then stop until seqlease recover, and none repeats", either(f.Fix, "use a ledger")
+		// A crash or a failover stops them whatever the settings, but an eviction need not happen at all.
+		if f.Check != "eviction" {
+			f.Verdict = Note
+		}
 	case c.hook && c.narrow:
 		f.Detail, f.Fix = f.Detail+"; even with the HighWater hook, the rules named under skip can then repeat numbers", either(f.Fix, "use a ledger")
 	case c.hook:
 		f.Verdict, f.Detail = Note, f.Detail+"; "+hookCovers
 	default:
-		f.Detail, f.Fix = f.Detail+"; numbers then repeat if a new process leases first", either(f.Fix, "use a ledger or the HighWater hook")
+		f.Detail, f.Fix = f.Detail+"; under on_loss: skip, numbers then repeat if a new process leases first", either(f.Fix, "use a ledger, or remove on_loss: skip")
 	}
 	return f.Finding
 }
@@ -56,7 +63,9 @@ func either(fix, other string) string {
 
 func (c cover) flush() Finding {
 	f := c.flushOfCounters()
-	f.Detail += ". Stored rules are lost in a flush, so keep a backup"
+	if !c.ledger {
+		f.Detail += ". Stored rules are lost in a flush, so keep a backup"
+	}
 	return f
 }
 
@@ -71,6 +80,8 @@ func (c cover) flushOfCounters() Finding {
 		return Finding{Check: check, Verdict: Risk, Fix: "see to the ledger claims first", Detail: "the ledger lacks some ranges, whose numbers can repeat after FLUSHALL"}
 	case c.ledger:
 		return Finding{Check: check, Verdict: OK, Detail: "survives FLUSHALL: the ledger has every range"}
+	case !c.skips:
+		return Finding{Check: check, Verdict: Note, Fix: "use a ledger", Detail: "after FLUSHALL the numbers stop until seqlease recover, and none repeats"}
 	case c.hook && c.narrow:
 		return Finding{Check: check, Verdict: Note, Fix: "use a ledger", Detail: "after FLUSHALL the rules named under skip can repeat numbers, even with the HighWater hook"}
 	case c.hook:

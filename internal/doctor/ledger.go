@@ -91,11 +91,11 @@ func ledgerClaims(ctx context.Context, sys *config.System) Finding {
 	unknown := func(err error) Finding {
 		return Finding{Check: check, Verdict: Unknown, Detail: err.Error(), Fix: "let the user list the counters and read the ledger"}
 	}
-	page, err := sys.Redis.List(ctx, leaser.Query{})
+	compared, err := sys.Admin.CompareLedger(ctx)
 	if err != nil {
 		return unknown(err)
 	}
-	ahead, err := aheadOfClaims(ctx, sys.Ledger, page.Counters)
+	ahead, err := aheadOfClaims(ctx, sys.Ledger, compared.RedisAhead)
 	if len(ahead) > 0 && backoff.Sleep(claimsLand, ctx.Done()) {
 		ahead, err = aheadOfClaims(ctx, sys.Ledger, ahead)
 	}
@@ -121,7 +121,7 @@ func ledgerClaims(ctx context.Context, sys *config.System) Finding {
 			Detail: fmt.Sprintf("%q is a lease or two ahead of its claims, as after a crash (counters like it: %d)", ahead[0].Key, len(ahead)),
 		}
 	}
-	return Finding{Check: check, Verdict: OK, Detail: fmt.Sprintf("no counter is ahead of its claims (%d checked)", len(page.Counters))}
+	return Finding{Check: check, Verdict: OK, Detail: fmt.Sprintf("no counter is ahead of its claims (%d checked)", compared.Checked)}
 }
 
 func aheadOfClaims(ctx context.Context, book ledger.Ledger, counters []leaser.Counter) (ahead []leaser.Counter, err error) {

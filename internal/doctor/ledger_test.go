@@ -23,7 +23,7 @@ func ledgerSystem(t *testing.T, counters *redistest.Server, book config.Ledger) 
 // ledgerConcerns returns the verdict of each check of the ledger that is not ok.
 func ledgerConcerns(t *testing.T, sys *config.System) map[string]Verdict {
 	t.Helper()
-	findings, err := ExamineSystem(t.Context(), sys, Options{})
+	findings, err := Examine(t.Context(), sys, Options{})
 	require.NoError(t, err)
 	found := map[string]Verdict{}
 	for _, f := range findings {
@@ -58,7 +58,7 @@ func TestTheLedgersServerIsJudged(t *testing.T) {
 func TestOnlyASoundLedgerCoversAFlush(t *testing.T) {
 	counters := redistest.Start(t)
 	verdicts := func(sys *config.System) map[string]Verdict {
-		findings, err := ExamineSystem(t.Context(), sys, Options{})
+		findings, err := Examine(t.Context(), sys, Options{})
 		require.NoError(t, err)
 		byCheck := map[string]Verdict{}
 		for _, f := range findings {
@@ -98,7 +98,7 @@ func TestCountersAheadOfTheirClaims(t *testing.T) {
 	lease(sys.Redis, "a")
 	assert.Equal(t, Risk, verdict())
 
-	_, err := ledger.Adopt(t.Context(), sys.Ledger, sys.Redis)
+	_, err := sys.Admin.Init(t.Context(), false)
 	require.NoError(t, err)
 	assert.Equal(t, OK, verdict())
 	lease(sys.Redis, "never claimed")

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/seqlease/seqlease/allocator/config"
-	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"
 )
@@ -160,11 +159,9 @@ func narrowRules(inForce []*rules.Rule) (findings []Finding) {
 		if spec.Ordered {
 			lease = 1
 		}
-		policy := leaser.LossPolicy{Skip: spec.LossSkip, LeaseSize: lease, Radix: rule.Radix()}
-		if spec.Overflow == rules.OverflowWiden {
-			policy.Width = rule.SerialWidth()
-		}
-		if skip, stock := policy.SkipFrom(spec.Start-1, rule.MaxSerial(), true), fleet*leasesHeld*lease; skip < stock {
+		// The default skip is 100 leases or more, unless that is over half of the serials.
+		skip, stock := cmp.Or(spec.LossSkip, (rule.MaxSerial()-spec.Start+1)/2), fleet*leasesHeld*lease
+		if skip < stock {
 			findings = append(findings, Finding{
 				Check: "skip", Verdict: Note, Fix: "widen its serial, shorten its lease, raise loss_skip, set on_loss: refuse, or use a ledger",
 				Detail: fmt.Sprintf("after a loss rule %q skips at most %d serials, and %d processes can hold %d", rule.ID(), skip, fleet, stock),

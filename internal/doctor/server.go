@@ -11,21 +11,23 @@ import (
 	"github.com/gomodule/redigo/redis"
 
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/redisconn"
 	"github.com/seqlease/seqlease/leaser"
 )
 
 // A server is what one primary is willing to tell, and what it lets a script do.
 type server struct {
-	leaser.Abilities
-	facts      map[string]string // INFO fields and CONFIG values
-	roundTrip  time.Duration
-	clockAhead *time.Duration // nil if TIME is denied
+	counter.Server
+	runsScripts bool
+	waitErr     error             // nil if it accepts WAIT, however many replicas it has
+	facts       map[string]string // INFO fields and CONFIG values
+	roundTrip   time.Duration
+	clockAhead  *time.Duration // nil if TIME is denied
 }
 
 func readServers(ctx context.Context, sys *config.System) ([]server, error) {
-	abilities, err := sys.Redis.Abilities(ctx)
-	if err != nil {
+	if err := sys.Redis.Ping(ctx); err != nil {
 		return nil, err
 	}
 	client, err := redisconn.New(redisconn.Options(sys.Connection))
@@ -33,14 +35,21 @@ func readServers(ctx context.Context, sys *config.System) ([]server, error) {
 		return nil, err
 	}
 	defer client.Close()
-	servers := make([]server, len(abilities))
-	for i, can := range abilities {
-		servers[i] = server{Abilities: can, facts: map[string]string{}}
-		if err := client.DoOn(ctx, can.Addr, func(conn *redisconn.Conn) error { return servers[i].read(ctx, conn) }); err != nil {
+	addrs, err := client.Primaries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	told, _ := sys.Redis.Counters().Servers(ctx) // the trial lease reports a user that can run no script
+	servers := make([]server, len(addrs))
+	for i, addr := range addrs {
+		servers[i] = server{Server: counter.Server{Addr: addr}, facts: map[string]string{}}
+		if n := slices.IndexFunc(told, func(s counter.Server) bool { return s.Addr == addr }); n >= 0 {
+			servers[i].Server, servers[i].runsScripts = told[n], true
+		}
+		if err := client.DoOn(ctx, addr, func(conn *redisconn.Conn) error { return servers[i].read(ctx, conn) }); err != nil {
 			return nil, err
 		}
 	}
-	slices.SortFunc(servers, func(a, b server) int { return strings.Compare(a.Addr, b.Addr) })
 	return servers, nil
 }
 
@@ -66,6 +75,7 @@ func (s *server) read(ctx context.Context, conn *redisconn.Conn) error {
 	}
 	settings, _ := redis.StringMap(conn.Do(ctx, "CONFIG", "GET", pattern))
 	maps.Copy(s.facts, settings)
+	_, s.waitErr = conn.Do(ctx, "WAIT", "1", "1") // Kvrocks refuses to wait for no replica
 	return nil
 }
 
@@ -74,4 +84,4 @@ const kvrocksSync = "rocksdb.write_options.sync"
 
 func (s server) isKvrocks() bool { return s.facts["kvrocks_version"] != "" }
 
-func (s server) refusesWait() bool { return errors.Is(s.Wait, leaser.ErrRejected) }
+func (s server) refusesWait() bool { return errors.Is(s.waitErr, leaser.ErrRejected) }

@@ -90,7 +90,7 @@ func (s *shop) trade(old []*allocator.Allocator) int {
 
 func finding(t *testing.T, cfg config.Config, check string) (found Finding) {
 	t.Helper()
-	findings, err := Examine(t.Context(), &cfg, Options{})
+	findings, err := examineConfig(t.Context(), &cfg, Options{})
 	require.NoError(t, err)
 	for _, f := range findings {
 		if f.Check == check {

@@ -1,16 +1,14 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/scratch"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
@@ -22,28 +20,20 @@ const (
 
 func trialLease(ctx context.Context, sys *config.System) Finding {
 	// It waits for no replica, since missing ones are the failover check's business.
-	l, err := leaser.NewRedis(leaser.RedisOptions{Connection: sys.Connection, Logger: slog.New(slog.DiscardHandler)})
-	if err == nil {
-		defer l.Close()
-		err = tryScripts(ctx, l, cmp.Or(sys.Config.Redis.KeyPrefix, rules.DefaultKeyPrefix)+"doctor:"+rand.Text())
-	}
+	err := scratch.With(ctx, leaser.RedisOptions{Connection: sys.Connection, KeyPrefix: sys.Config.Redis.KeyPrefix}, func(l leaser.Leaser) error {
+		grant, err := l.Lease(ctx, leaser.Request{Key: "doctor", Count: 1})
+		if err == nil {
+			_, err = l.HandBack(ctx, "doctor", grant.Range)
+		}
+		return err
+	})
 	if err != nil {
 		return Finding{
 			Check: "scripts", Verdict: Risk, Detail: "a trial lease failed: " + err.Error(),
-			Fix: "use a writable primary that no move has shut, and grant the commands and keys listed in docs/operations.md",
+			Fix: "use a writable primary, and grant the commands and keys listed in docs/operations.md",
 		}
 	}
 	return Finding{Check: "scripts", Verdict: OK, Detail: "a trial lease and hand-back worked"}
-}
-
-func tryScripts(ctx context.Context, l *leaser.Redis, key string) error {
-	// The key also expires by itself, since a user that leases needs no right to DEL.
-	defer func() { _ = l.Delete(ctx, key) }()
-	grant, err := l.Lease(ctx, leaser.Request{Key: key, Count: 1, ExpireAt: time.Now().Add(24 * time.Hour)})
-	if err == nil {
-		_, err = l.HandBack(ctx, key, grant.Range)
-	}
-	return err
 }
 
 // tryHook holds the HighWater hook's answers against some current counters.

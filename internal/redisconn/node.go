@@ -9,7 +9,11 @@ import (
 	"github.com/gomodule/redigo/redis"
 )
 
-const maxConnsPerNode = 64
+const (
+	maxConnsPerNode = 64
+	// trustIdle is the least time after which Redis can close a connection for being idle.
+	trustIdle = time.Second
+)
 
 // A node is one server and the connections to it.
 type node struct {
@@ -18,28 +22,49 @@ type node struct {
 	// turns bounds the connections. redigo's own bound can panic on a closed pool.
 	turns    chan struct{}
 	failedAt atomic.Pointer[time.Time]
+	usedAt   atomic.Pointer[time.Time]
+	own      bool // the pool is not the caller's
 }
 
 func newNode(addr string, d dialer, pool *redis.Pool) *node {
-	n := &node{addr: addr, pool: pool, turns: make(chan struct{}, maxConnsPerNode)}
+	n := &node{addr: addr, pool: pool, turns: make(chan struct{}, maxConnsPerNode), own: pool == nil}
 	if pool == nil {
 		n.pool = &redis.Pool{
-			MaxIdle:      maxConnsPerNode,
-			IdleTimeout:  50 * time.Second,
-			DialContext:  func(ctx context.Context) (redis.Conn, error) { return d.dial(ctx, addr) },
-			TestOnBorrow: n.checkIdle,
+			MaxIdle:             maxConnsPerNode,
+			IdleTimeout:         50 * time.Second,
+			DialContext:         func(ctx context.Context) (redis.Conn, error) { return d.dial(ctx, addr) },
+			TestOnBorrowContext: n.checkIdle,
 		}
 	}
 	return n
 }
 
-// checkIdle drops connections that sat idle through a failure. After a restart
-// each of them would fail once.
-func (n *node) checkIdle(_ redis.Conn, idleSince time.Time) error {
+// checkIdle drops connections that sat idle through a failure, or that the server
+// has closed. Each would fail one command, and not every command can be sent again.
+func (n *node) checkIdle(ctx context.Context, conn redis.Conn, idleSince time.Time) error {
 	if failedAt := n.failedAt.Load(); failedAt != nil && !idleSince.After(*failedAt) {
 		return ErrUnavailable
 	}
-	return nil
+	if time.Since(idleSince) < trustIdle {
+		return nil
+	}
+	_, err := exchange(ctx, conn, []Command{{"PING"}})
+	return err
+}
+
+// get applies checkIdle to the caller's pool too, by the time that the pool was last used.
+func (n *node) get(ctx context.Context) (redis.Conn, error) {
+	var idleSince time.Time
+	if usedAt := n.usedAt.Swap(new(time.Now())); usedAt != nil {
+		idleSince = *usedAt
+	}
+	for suspects := n.pool.IdleCount(); ; suspects-- {
+		conn, err := n.pool.GetContext(ctx)
+		if err != nil || n.own || suspects == 0 || n.checkIdle(ctx, conn, idleSince) == nil {
+			return conn, err
+		}
+		_ = conn.Close()
+	}
 }
 
 func (n *node) borrow(ctx context.Context) (Wire, error) {
@@ -48,7 +73,7 @@ func (n *node) borrow(ctx context.Context) (Wire, error) {
 	case <-ctx.Done():
 		return nil, errors.New("every connection is busy")
 	}
-	conn, err := n.pool.GetContext(ctx)
+	conn, err := n.get(ctx)
 	if err != nil {
 		<-n.turns
 		return nil, err

@@ -5,6 +5,13 @@ import (
 	"sync"
 )
 
+const (
+	// maxBatch is how many calls share a round trip: some milliseconds of the server's time.
+	maxBatch = 256
+	// maxLanes is how many batches are on their way to one server at a time.
+	maxLanes = 8
+)
+
 // A queue holds the calls that wait for a lane to one server. It is empty unless every lane is taken.
 type queue struct {
 	mu      sync.Mutex // guards the fields below
@@ -42,9 +49,38 @@ func (c *Client) Run(ctx context.Context, call Call) Result {
 		q.failWaiting(err)
 	}
 	if batch := q.next(); batch != nil {
-		go c.drain(q, addr, batch)
+		go c.drain(c.open, q, addr, batch) // a shared batch is no one caller's to cancel
 	}
 	return c.redirected(ctx, addr, call, results[0])
+}
+
+// RunAll runs each call once, in no set order, many to a round trip. Its calls
+// have queues of their own, so that no lease waits behind them.
+func (c *Client) RunAll(ctx context.Context, calls []Call) []Result {
+	results, queues := make([]Result, len(calls)), map[string]*queue{}
+	addrs, answers := make([]string, len(calls)), make([]chan Result, len(calls))
+	for i, call := range calls {
+		addr, err := c.PrimaryOf(ctx, call.Keys[0])
+		if err != nil {
+			fail(results, err)
+			return results
+		}
+		if queues[addr] == nil {
+			queues[addr] = &queue{}
+		}
+		addrs[i], answers[i] = addr, make(chan Result, 1)
+		queues[addr].waiting = append(queues[addr].waiting, ticket{context.Background(), call, answers[i]})
+	}
+	for addr, q := range queues {
+		q.lanes = min(maxLanes, (len(q.waiting)+maxBatch-1)/maxBatch)
+		for range q.lanes {
+			go func() { c.drain(ctx, q, addr, q.next()) }()
+		}
+	}
+	for i, call := range calls {
+		results[i] = c.redirected(ctx, addrs[i], call, <-answers[i])
+	}
+	return results
 }
 
 func (c *Client) queueOf(addr string) *queue {
@@ -55,20 +91,46 @@ func (c *Client) queueOf(addr string) *queue {
 	return q.(*queue)
 }
 
-// drain keeps a lane until nobody waits. A batch is no one caller's to cancel, so it ends only with the client.
-func (c *Client) drain(q *queue, addr string, batch []ticket) {
+// drain keeps a lane until nobody waits.
+func (c *Client) drain(ctx context.Context, q *queue, addr string, batch []ticket) {
 	for ; batch != nil; batch = q.next() {
 		calls, results := make([]Call, len(batch)), make([]Result, len(batch))
 		for i, t := range batch {
 			calls[i] = t.call
 		}
-		if err := c.runBatch(c.open, addr, calls, results); err != nil {
+		if err := c.runBatch(ctx, addr, calls, results); err != nil {
 			q.failWaiting(err)
 		}
 		for i, t := range batch {
 			t.result <- results[i]
 		}
 	}
+}
+
+// runBatch fills in results, and also returns a fault that is the server's.
+func (c *Client) runBatch(ctx context.Context, addr string, calls []Call, results []Result) error {
+	lent := false
+	err := c.doOn(ctx, addr, false, func(conn *Conn) error {
+		lent = true
+		return conn.runWithInfo(ctx, calls, results)
+	})
+	if !lent {
+		fail(results, err)
+	}
+	return err
+}
+
+// redirected returns result, unless that sends the call to another node.
+func (c *Client) redirected(ctx context.Context, addr string, call Call, result Result) Result {
+	if result.Err == nil {
+		return result
+	}
+	results := []Result{result}
+	err := c.follow(ctx, addr, result.Err, func(conn *Conn) error {
+		_ = conn.runWithInfo(ctx, []Call{call}, results)
+		return results[0].Err
+	})
+	return Result{Value: results[0].Value, Err: err}
 }
 
 // join takes a lane and returns nil, or queues the call and returns where its result will come.

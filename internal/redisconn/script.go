@@ -57,6 +57,8 @@ type Call struct {
 	Keys, Args []string
 	// WaitReplicas is how many replicas must then confirm what it wrote.
 	WaitReplicas int
+	// WithInfo adds the argument "info", for a server that shows INFO to clients and not to scripts.
+	WithInfo bool
 }
 
 // Result is the answer to a [Call]. If both fields are set, the script ran and the replicas did not confirm it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/logbook"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
@@ -183,11 +184,16 @@ func HasCounters(ctx context.Context, l leaser.Leaser, rule *rules.Rule) bool {
 		return counts && c.Value > 0 && (c.Rule == "" || c.Rule == rule.ID())
 	}
 	if stamp, err := rule.Stamp(time.Now()); err == nil {
-		counter, err := inspector.Counter(ctx, stamp.Counter().Key)
-		if err == nil && isItsOwn(counter) {
+		current, err := inspector.Counter(ctx, stamp.Counter().Key)
+		if err == nil && isItsOwn(current) {
 			return true
 		}
 	}
-	page, _ := inspector.List(ctx, leaser.Query{Prefix: rule.KeyStem(), Limit: sample})
-	return slices.ContainsFunc(page.Counters, isItsOwn)
+	registered, ok := l.(interface{ Counters() *counter.Store })
+	if !ok || registered.Counters() == nil {
+		return false
+	}
+	keys, _ := registered.Counters().Names(ctx, rule.KeyStem(), "", sample)
+	copies, _ := registered.Counters().Read(ctx, counter.Register{}, keys)
+	return slices.ContainsFunc(copies, func(c counter.Copy) bool { return isItsOwn(c.Counter) })
 }

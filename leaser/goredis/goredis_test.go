@@ -89,7 +89,7 @@ func TestLostReplyIsNeverSentAgain(t *testing.T) {
 			return err
 		},
 		"in a batch": func(l *leaser.Redis, tail leaser.Range) error {
-			_, err := l.HandBackAll(t.Context(), []leaser.Tail{{Key: "k", Range: tail}, {Key: "other", Range: tail}})
+			_, err := leaser.HandBackAll(t.Context(), l, []leaser.Tail{{Key: "k", Range: tail}, {Key: "other", Range: tail}})
 			return err
 		},
 	} {
@@ -139,7 +139,7 @@ func TestWaitIsOnTheConnectionThatWrote(t *testing.T) {
 func TestFaultsMeanWhatTheyDoWithTheDefaultClient(t *testing.T) {
 	server := redistest.Start(t, "requirepass right")
 	wrong := connect(t, redis.NewClient(&redis.Options{Addr: server.Addr, Password: "s3cret"}), 0)
-	_, err := wrong.HandBackAll(t.Context(), []leaser.Tail{{Key: "a", Range: leaser.Range{First: 1, Last: 1}}, {Key: "b", Range: leaser.Range{First: 1, Last: 1}}})
+	_, err := leaser.HandBackAll(t.Context(), wrong, []leaser.Tail{{Key: "a", Range: leaser.Range{First: 1, Last: 1}}, {Key: "b", Range: leaser.Range{First: 1, Last: 1}}})
 	for _, err := range []error{err, wrong.Ping(t.Context())} {
 		require.ErrorIs(t, err, leaser.ErrRejected)
 		assert.ErrorContains(t, err, "check the user and password")

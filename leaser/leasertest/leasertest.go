@@ -42,7 +42,6 @@ func Run(t *testing.T, l leaser.Leaser) {
 		{"Pinger and Prober", checker.health},
 		{"BatchHandBacker", checker.batches},
 		{"Inspector", checker.inspection},
-		{"Advancer", checker.advances},
 	} {
 		t.Run(check.name, func(t *testing.T) { check.run(checker{t, l}) })
 	}

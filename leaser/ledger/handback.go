@@ -21,9 +21,6 @@ func (l *Leaser) HandBack(ctx context.Context, key string, tail leaser.Range) (b
 	return taken[0], err
 }
 
-// Self implements [leaser.BatchHandBacker].
-func (l *Leaser) Self() leaser.Leaser { return l }
-
 // HandBackAll implements [leaser.BatchHandBacker]. It starts no batch after the first error.
 func (l *Leaser) HandBackAll(ctx context.Context, tails []leaser.Tail) ([]bool, error) {
 	taken := make([]bool, len(tails))

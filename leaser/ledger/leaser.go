@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/seqlease/seqlease/internal/backoff"
+	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/leaser"
 )
 
@@ -57,7 +58,7 @@ type Leaser struct {
 	pruner pruner
 	tally  tally
 
-	identity atomic.Pointer[string] // of the Book, once a gapless draw has read it
+	inUse atomic.Pointer[counter.Standing] // once it is, since that is for good
 }
 
 // NewLeaser wraps counters with a ledger. With nil for counters, every range is
@@ -98,7 +99,7 @@ func (l *Leaser) Lease(ctx context.Context, req leaser.Request) (grant leaser.Gr
 	}
 	for round := 1; round <= maxRounds; round++ {
 		next, err := l.leaseOnce(ctx, req)
-		grant = leaser.Grant{Loss: cmp.Or(grant.Loss, next.Loss), Passed: cmp.Or(grant.Passed, next.Passed)}
+		grant = leaser.Grant{Loss: cmp.Or(grant.Loss, next.Loss), Passed: cmp.Or(grant.Passed, next.Passed), Advanced: next.Advanced}
 		if err == nil {
 			grant.Range = next.Range
 			l.pruner.startIfDue(l.pruneRound)
@@ -150,22 +151,38 @@ func (l *Leaser) cutAboveFloor(ctx context.Context, req leaser.Request, firstLoo
 	if mark.Bound() && mark.Fingerprint != req.Fingerprint {
 		return mark, grant, wrongFingerprint(req.Key)
 	}
-	// A ledger that knows less than the caller, or nothing of the key, may have forgotten
-	// or come late. Its floor is then not the whole truth, and the caller's answer to a loss stands.
-	behind := req.Floor > mark.Highest
-	vouches := mark.Known && !behind
-	if vouches {
-		req.Floor, req.OnLoss.Exact, req.CanRaiseFloor = mark.Highest, true, firstLook
+	standing, err := l.standing(ctx)
+	if err != nil {
+		return mark, grant, err
+	}
+	// A ledger that knows less than the caller may have forgotten, and one that is not in use yet may lack
+	// others' leases. Its floor is then not the whole truth, and the caller's answer to a loss stands.
+	exact := standing.InUse && req.Floor <= mark.Highest
+	secondLook := exact && mark.Known
+	if secondLook {
+		req.CanRaiseFloor = firstLook
+	}
+	req.Floor, req.OnLoss.Exact, req.Ledger = max(req.Floor, mark.Highest), exact, coverage(standing, mark)
+	if !standing.InUse {
+		// Here too a hand-back may have lowered both since the floor was read.
+		secondLook = firstLook && !req.CanRaiseFloor && mark.Known
+		req.CanRaiseFloor = req.CanRaiseFloor || secondLook
+	}
+	if mark.Highest == 0 {
+		if req.Start += standing.BirthFloor(req.Begins); req.Start > req.Limit {
+			return mark, grant, fmt.Errorf("%w: %q is stopped, because the skip of an earlier seqlease recover would spend it; run seqlease counters advance on it",
+				leaser.ErrCounterLost, req.Key)
+		}
 	}
 	switch {
 	case l.counters == nil:
 		grant, err = l.cutAlone(ctx, req)
-	case l.options.StandIn && !behind:
+	case l.options.StandIn && exact:
 		grant, err = l.cutOrStandIn(ctx, req)
 	default:
 		grant, err = l.counters.Lease(ctx, req)
 	}
-	if vouches && errors.Is(err, leaser.ErrFloorNeeded) {
+	if secondLook && errors.Is(err, leaser.ErrFloorNeeded) {
 		err = errBelowFloor
 	}
 	return mark, grant, err

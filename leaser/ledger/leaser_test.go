@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/leasertest"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -239,90 +238,13 @@ func TestStandIn(t *testing.T) {
 
 func TestAFingerprintOutlivesTheCounter(t *testing.T) {
 	counters := newCounters()
-	l := wrap(t, counters, &ledger.Memory{}, ledger.Options{})
-	require.NoError(t, l.AdvanceAll(t.Context(), []leaser.Advance{{Key: key, To: 100}})[0].Err)
+	book := &ledger.Memory{}
+	l := wrap(t, counters, book, ledger.Options{})
+	require.NoError(t, book.Seal(t.Context(), []ledger.Seal{{Key: key, UpTo: 100, Fingerprint: ledger.AnyFingerprint}}))
 	grants(t, l, leaser.Request{Key: key, Count: 10, Fingerprint: "base32"}, 101, 110)
 	counters.flush()
 	fails(t, l, stock(10), leaser.ErrWrongFingerprint)
 	assert.Len(t, counters.requests, 1, "the refused lease took nothing")
-}
-
-func TestAdvanceCloses(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		counters, book := newCounters(), &faultyBook{}
-		l := wrap(t, counters, book, ledger.Options{})
-		book.down.Store(true)
-		require.ErrorIs(t, l.AdvanceAll(t.Context(), []leaser.Advance{{Key: key, To: 900}})[0].Err, leaser.ErrUnavailable)
-		book.down.Store(false)
-		for _, result := range l.AdvanceAll(t.Context(), []leaser.Advance{{Key: key, To: 800, DryRun: true}, {Key: key, To: 500}, {Key: key, To: 400}}) {
-			require.NoError(t, result.Err)
-		}
-		counters.flush()
-		grants(t, l, stock(1), 501, 501)
-	})
-}
-
-func TestAdopt(t *testing.T) {
-	counters, book := newCounters(), &ledger.Memory{}
-	grants(t, counters, stock(42_000), 1, 42_000)
-	takesBack(t, counters, 41_001, 42_000, true)
-	for i := range ledger.MaxBatch {
-		grants(t, counters, leaser.Request{Key: fmt.Sprint("more", i), Count: 7, Fingerprint: "base32"}, 1, 7)
-	}
-	for range 2 {
-		adoption, err := ledger.Adopt(t.Context(), book, counters)
-		require.NoError(t, err)
-		assert.Equal(t, ledger.Adoption{Counters: ledger.MaxBatch + 1}, adoption)
-	}
-	counters.flush()
-	l := wrap(t, counters, book, ledger.Options{})
-	grants(t, l, stock(1), 41_001, 41_001)
-	fails(t, l, leaser.Request{Key: "more99", Count: 1}, leaser.ErrWrongFingerprint)
-	grants(t, l, leaser.Request{Key: "more99", Count: 1, Fingerprint: "base32"}, 8, 8)
-}
-
-func TestAdoptLeavesAnotherSystemsAlphabetOpen(t *testing.T) {
-	server, book := redistest.Start(t), &ledger.Memory{}
-	counters := onRedis(t, server)
-	server.Do("SET", "seqlease:n:k", "500")
-	adoption, err := ledger.Adopt(t.Context(), book, counters)
-	require.NoError(t, err)
-	require.Equal(t, 1, adoption.Counters)
-
-	l, base32 := wrap(t, counters, book, ledger.Options{}), leaser.Request{Key: "seqlease:n:k", Count: 1, Fingerprint: "base32"}
-	fails(t, l, base32, leaser.ErrWrongFingerprint)
-	require.NoError(t, l.AdvanceAll(t.Context(), []leaser.Advance{{Key: base32.Key, To: 500}})[0].Err)
-	grants(t, l, base32, 501, 501)
-	server.Do("FLUSHALL")
-	fails(t, l, leaser.Request{Key: base32.Key, Count: 1}, leaser.ErrWrongFingerprint)
-}
-
-func TestAdoptAfterARestartDoubtsOnlyWhatWasNotClaimed(t *testing.T) {
-	server, book := redistest.Start(t), &ledger.Memory{}
-	counters := onRedis(t, server)
-	l := wrap(t, counters, book, ledger.Options{})
-	issueOne := func(from leaser.Leaser, key string, serial int64) {
-		grants(t, from, leaser.Request{Key: key, Count: 11 - serial}, serial, 10)
-		taken, err := from.HandBack(t.Context(), key, span(serial+1, 10))
-		require.NoError(t, err)
-		require.True(t, taken)
-	}
-	issueOne(l, "claimed", 1)
-	issueOne(counters, "unclaimed", 1)
-	issueOne(l, "mixed", 1)
-	_, err := ledger.Adopt(t.Context(), book, counters)
-	require.NoError(t, err)
-	issueOne(counters, "mixed", 2)
-	server.Do("SAVE")
-	server.Restart()
-
-	for range 2 {
-		adoption, err := ledger.Adopt(t.Context(), book, counters)
-		require.NoError(t, err)
-		assert.Equal(t, []string{"mixed", "unclaimed"}, adoption.Doubtful)
-	}
-	assert.Nil(t, grants(t, l, leaser.Request{Key: "claimed", Count: 1}, 2, 2).Loss)
-	grants(t, l, leaser.Request{Key: "unclaimed", Count: 1}, 11, 11)
 }
 
 func TestLeasesPruneByThemselves(t *testing.T) {

@@ -25,6 +25,3 @@ func (s *Store) Import(ctx context.Context, specs map[string]rules.Spec) error {
 	_, err := s.PutAll(ctx, specs)
 	return err
 }
-
-// CheckFixed does nothing: a fixed rule is checked before its first number.
-func (w *Watcher) CheckFixed(context.Context) {}

@@ -129,7 +129,9 @@ func (s *simulation) upset() {
 	case event > 4:
 		return
 	case event == 4:
-		_, _ = ledger.Adopt(ctx, s.book, s.primaries[0])
+		if c, _ := s.primaries[0].Counter(ctx, simKey); c.Value > 0 {
+			_ = s.book.Seal(ctx, []ledger.Seal{{Key: simKey, UpTo: c.Value}})
+		}
 	case s.ledgerForgets:
 		s.covered.emptyings.Add(1)
 		s.book = s.protocol(&ledger.Memory{})

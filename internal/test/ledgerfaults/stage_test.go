@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
@@ -60,8 +61,14 @@ func newStage(t *testing.T, v venue) *stage {
 	s := newControl(t)
 	v.wipe()
 	s.venue, s.ledgerURL, s.book = v, v.url, openLedger(t, v.url)
-	require.NoError(t, s.book.Init(t.Context()))
+	s.init(s.redis)
 	return s
+}
+
+// init is seqlease init with the stage's ledger.
+func (s *stage) init(server *redistest.Server) {
+	cfg := &config.Config{Redis: config.Redis{URL: server.URL(), Timeout: rules.Duration(patience)}, Ledger: config.Ledger{Own: s.book}, Logger: quiet}
+	require.NoError(s, cfg.Init(s.Context(), config.InitOptions{}))
 }
 
 // A process stands for one instance of a service: an allocator with its own connections.

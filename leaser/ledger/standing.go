@@ -1,0 +1,54 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/seqlease/seqlease/internal/counter"
+	"github.com/seqlease/seqlease/leaser"
+)
+
+// Counters is for seqlease's own commands. It is nil unless the counters are a [leaser.Redis].
+func (l *Leaser) Counters() *counter.Store {
+	if redis, ok := l.counters.(interface{ Counters() *counter.Store }); ok {
+		return redis.Counters()
+	}
+	return nil
+}
+
+// standing says whether seqlease init has handed the counters over to the ledger.
+// Counters that have no register to hand over, or none at all, count as handed over.
+func (l *Leaser) standing(ctx context.Context) (counter.Standing, error) {
+	counters := l.Counters()
+	if counters == nil {
+		return counter.Standing{InUse: true}, nil
+	}
+	if known := l.inUse.Load(); known != nil {
+		return *known, nil
+	}
+	var closed []int64
+	err := l.repeatable(ctx, func(ctx context.Context) error {
+		marks, err := l.book.Marks(ctx, counters.StandingKeys())
+		for _, mark := range marks {
+			closed = append(closed, mark.Closed)
+		}
+		return err
+	})
+	if err != nil {
+		return counter.Standing{}, err
+	}
+	standing := counter.StandingOf(closed)
+	if standing.InUse {
+		l.inUse.Store(&standing)
+	}
+	return standing, nil
+}
+
+func coverage(standing counter.Standing, mark Mark) leaser.Coverage {
+	switch {
+	case !standing.InUse:
+		return leaser.LedgerJoining
+	case mark.Known:
+		return leaser.LedgerInUse
+	}
+	return leaser.LedgerUnseen
+}

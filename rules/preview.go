@@ -40,15 +40,6 @@ func (r *Rule) Preview(at time.Time, vars ...Var) (Preview, error) {
 	return p, nil
 }
 
-// Review is [Preview].
-type Review struct{ Preview }
-
-// Review is [Rule.Preview].
-func (r *Rule) Review(at time.Time, vars ...Var) (Review, error) {
-	p, err := r.Preview(at, vars...)
-	return Review{p}, err
-}
-
 // ExampleVars returns a value that the rule accepts for each of its variables,
 // for a preview when the real ones are not known.
 func (r *Rule) ExampleVars() []Var {

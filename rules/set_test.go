@@ -3,6 +3,7 @@ package rules_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -115,4 +116,24 @@ func TestRulesThatDifferOnlyInCaseAreWarnedOf(t *testing.T) {
 	require.NoError(t, set.Overlap(t.Context(), lower))
 	assert.Contains(t, strings.Join(set.Warnings(lower), ""), `"upper" (WEB-{serial:4}) can print numbers like WEB-0001 that differ only in letter case`)
 	assert.Empty(t, set.Warnings(compileAs(t, "wider", rules.Spec{Pattern: "web-{serial:5}"})))
+}
+
+func TestASetIsReadWhileItGrows(t *testing.T) {
+	var set rules.Set
+	var workers sync.WaitGroup
+	for worker := range 4 {
+		workers.Go(func() {
+			for i := range 20 {
+				id := fmt.Sprint(worker, "-", i)
+				rule, err := rules.Compile(id, rules.Spec{Pattern: "A{serial:4}"}, utc)
+				assert.NoError(t, err)
+				assert.NoError(t, set.Overlap(t.Context(), rule))
+				set.Add(rule)
+				assert.Contains(t, countingOn(&set, "seqlease:n:A"), id)
+				_, err = set.Read("a0001", rules.ReadOptions{Loose: true})
+				assert.NoError(t, err)
+			}
+		})
+	}
+	workers.Wait()
 }

@@ -18,7 +18,13 @@ func Example() {
 		log.Fatal(err)
 	}
 	ctx := context.Background()
-	cfg := config.Config{Redis: config.Redis{URL: "redis://" + server.Addr()}, Rules: map[string]rules.Spec{"ticket": {Pattern: "TK-{serial:5}"}}}
+	cfg := config.Config{
+		Redis: config.Redis{URL: "redis://" + server.Addr(), Durable: true},
+		Rules: map[string]rules.Spec{"ticket": {Pattern: "TK-{serial:5}"}},
+	}
+	if err := cfg.Init(ctx, config.InitOptions{}); err != nil {
+		log.Fatal(err)
+	}
 	sys, err := cfg.Assemble(ctx)
 	if err != nil {
 		log.Fatal(err)

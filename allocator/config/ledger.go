@@ -15,7 +15,7 @@ import (
 
 // Ledger says where each leased range is also recorded. The zero value means nowhere.
 type Ledger struct {
-	// URL starts with postgres://, mysql://, redis:// or rediss://. SEQLEASE_LEDGER_URL overrides the file's.
+	// URL starts with postgres://, mysql://, mariadb://, redis:// or rediss://. SEQLEASE_LEDGER_URL overrides the file's.
 	URL string `yaml:"url"`
 	// StandIn leases from the ledger alone while Redis is down.
 	StandIn bool `yaml:"stand_in"`

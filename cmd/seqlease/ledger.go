@@ -52,10 +52,12 @@ func (a *app) ledgerClaims() *cobra.Command {
 		Short: "Account for a counter from its first serial",
 		Long: `Account for a counter from its first serial. Each run of serials is one of:
 
-  claimed       granted to its holder, which may have issued it
-  handed back   returned unused, and not claimed since
-  closed        from before the ledger, advanced past, or pruned
-  never leased  never granted through the ledger`,
+  claimed        issued by its holder
+  claimed, open  issued, in stock or lost: its holder has not recorded a clean close
+  dropped        given up by its holder, and not handed back
+  handed back    returned unused, and not leased or passed since
+  closed         from before the ledger, advanced past, drawn gapless, or pruned
+  never leased   passed over`,
 		Example: `  seqlease ledger claims seqlease:n:INV-2026-
   seqlease ledger claims seqlease:n:INV-2026- --after 41000 --limit 20`,
 		Args: cobra.ExactArgs(1),
@@ -68,7 +70,7 @@ func (a *app) ledgerClaims() *cobra.Command {
 				return err
 			}
 			if !statement.Known {
-				return fmt.Errorf("%w %q in the ledger: seqlease counters list shows the full keys, and seqlease ledger init adopts them", leaser.ErrNoCounter, args[0])
+				return fmt.Errorf("%w %q in the ledger: seqlease counters list shows the full keys, and seqlease init adopts them", leaser.ErrNoCounter, args[0])
 			}
 			if err := report(a, statement, spanRows(statement.Spans)); err != nil {
 				return err
@@ -91,10 +93,11 @@ func spanRows(spans []ledger.Span) [][]string {
 		if !s.Time.IsZero() {
 			leased = s.Time.Format(time.RFC3339)
 		}
-		rows = append(rows, []string{
-			strconv.FormatInt(s.First, 10), strconv.FormatInt(s.Last, 10), strings.ReplaceAll(string(s.State), "_", " "),
-			cmp.Or(s.Holder, "-"), cmp.Or(s.Rule, "-"), leased,
-		})
+		state := strings.ReplaceAll(string(s.State), "_", " ")
+		if s.Open {
+			state += ", open"
+		}
+		rows = append(rows, []string{strconv.FormatInt(s.First, 10), strconv.FormatInt(s.Last, 10), state, cmp.Or(s.Holder, "-"), cmp.Or(s.Rule, "-"), leased})
 	}
 	return rows
 }

@@ -59,21 +59,33 @@ func serverCode(err error) (code, class string) {
 		code = postgres.SQLState()
 		return code, code[:min(2, len(code))]
 	}
-	// The rest shows only in a driver's own types, and this package links no driver.
-	for ; err != nil; err = errors.Unwrap(err) {
-		switch reflect.TypeOf(err).String() {
-		case "*mysql.MySQLError":
-			return fmt.Sprint(reflect.ValueOf(err).Elem().FieldByName("Number")), ""
-		case "*pgconn.ParseConfigError":
-			return badURL, ""
-		case "*tls.CertificateVerificationError":
-			return badTLS, ""
+	return driverCode(err), ""
+}
+
+// driverCode looks for a driver's own types by name, since this package links no driver.
+func driverCode(err error) (code string) {
+	switch fmt.Sprintf("%T", err) {
+	case "*mysql.MySQLError":
+		return fmt.Sprint(reflect.ValueOf(err).Elem().FieldByName("Number"))
+	case "*pgconn.ParseConfigError":
+		return badURL
+	case "*tls.CertificateVerificationError":
+		return badTLS
+	}
+	switch wrapper := err.(type) { //nolint:errorlint // this is the walk through the chain
+	case nil:
+	case interface{ Unwrap() error }:
+		code = driverCode(wrapper.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, wrapped := range wrapper.Unwrap() {
+			code = cmp.Or(code, driverCode(wrapped))
 		}
+	default:
 		if err.Error() == noTLS {
-			return badTLS, ""
+			code = badTLS
 		}
 	}
-	return "", ""
+	return code
 }
 
 // rolledBack reports whether the database undid a transaction to let another go first.

@@ -101,6 +101,11 @@ func TestMariaDBSetUps(t *testing.T) {
 	require.NoError(t, open(t, server.URL()).Init(ctx))
 
 	t.Run("URLs as providers give them", func(t *testing.T) { providersURLs(t, server) })
+	t.Run("ALTERs that have run are passed over, as on MySQL", func(t *testing.T) {
+		const refusal = "ALTER TABLE seqlease_counters ADD COLUMN changes BIGINT"
+		_, err := server.DB(server.URL()).Exec(refusal)
+		assert.True(t, sqlledger.AlreadyAdded(open(t, server.URL()), err), "%v", err)
+	})
 	t.Run("a binary log must be synced too", func(t *testing.T) {
 		described, err := open(t, server.URL()).Describe(ctx)
 		require.NoError(t, err)

@@ -31,7 +31,7 @@ func (a *api) parse(w http.ResponseWriter, r *http.Request) error {
 	}
 	// The rule in force comes first and from memory, so that an outage does not stop most readings.
 	match, err := rule.Read(query.Get("number"), options)
-	if errors.Is(err, rules.ErrInvalidNumber) && options.Loose {
+	if errors.Is(err, rules.ErrInvalidNumber) && options.Loose && a.store != nil {
 		match, err = a.readByAnyVersion(r.Context(), rule.ID(), query.Get("number"), options)
 	}
 	if err != nil {

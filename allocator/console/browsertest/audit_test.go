@@ -52,6 +52,9 @@ func TestAGaplessRuleFromTheEditorToTheAuditorsFile(t *testing.T) {
 	p.press("B2025-0001")
 	p.sees("Ref <u>order-3</u>", "Reason =wrong customer", "night-shift")
 	p.photograph("void")
+	p.press("seqlease:n:B2025-")
+	p.sees("Stands at 2")
+	p.photograph("gapless-counter")
 }
 
 func TestAnAuditGivesEachGapItsCause(t *testing.T) {

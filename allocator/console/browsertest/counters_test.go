@@ -90,7 +90,7 @@ func TestAnOrderedCounterNeedsNoMargin(t *testing.T) {
 	p := s.openAsAdmin("#/counters/seqlease:n:B")
 	p.sees("State Stopped")
 	p.press("Advance…")
-	p.fill("Advance to", "50")
+	p.fill("Advance to", "60")
 	p.press("Show what this does")
 	p.sees("Stopped → Running")
 	assert.NotContains(t, p.text(), "Margin")

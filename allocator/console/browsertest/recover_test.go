@@ -91,6 +91,17 @@ func TestAFlushIsRecoveredFromAFileOfNumbers(t *testing.T) {
 	p.press("Skip and go on")
 	p.sees("Recovered")
 	assert.Contains(t, s.nextTickets(), "TK-4101")
+
+	p.press("End the skip for new counters")
+	p.press("Recover again…")
+	p.fill("Serials to skip", "0")
+	p.press("I have records of the numbers used")
+	p.choose("File of records", "TK-4200\n")
+	p.press("The records name every counter")
+	p.press("No earlier Redis primary still takes writes")
+	p.press("Skip and go on")
+	p.sees("after a skip of 0")
+	assert.Contains(t, s.call(http.MethodPost, rulePath("site")+"/next", `{"vars": {"site": "SH"}}`), "WZ-SH-0001")
 }
 
 func TestTheConsoleFollowsASentinelFailover(t *testing.T) {

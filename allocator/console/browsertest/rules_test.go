@@ -74,7 +74,7 @@ func TestThePreviewTellsWhetherAnEditStartsTheSeriesAgain(t *testing.T) {
 
 	p.press("Dates and resets")
 	p.fill("Back-dating allowed for", "30")
-	p.sees("This prints no number yet Want a positive duration")
+	p.sees("This prints no number yet", "want a positive duration")
 }
 
 func TestEveryRecipeAndTokenIsAccepted(t *testing.T) {
@@ -190,9 +190,9 @@ func TestAnEditThatCanRepeatNumbersSaysSoAfterTheSave(t *testing.T) {
 	p.fill("Redis key", "quotes")
 	p.sees("Clash", "another version of itself")
 	p.press("Allow numbers to repeat")
-	p.sees("Warning", "advance seqlease:n:quotes")
+	p.sees("Warning", "advance quotes:")
 	p.press("Save rule")
-	p.sees("Saved, with a warning", "advance seqlease:n:quotes")
+	p.sees("Saved, with a warning", "advance quotes:")
 	assert.NotContains(t, p.text(), "--to")
 	p.press(evaluate[string](p, "words(visible('.notice a')[0])"))
 	p.press("Advance…")

@@ -6,7 +6,7 @@ function address(parts, query = {}) {
 }
 
 export const to = {
-  overview: () => address([]),
+  overview: (query) => address([], query),
   counters: (query) => address(["counters"], query),
   counter: (key, query) => address(["counters", key], query),
   rules: (query) => address(["rules"], query),

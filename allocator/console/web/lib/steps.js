@@ -13,7 +13,7 @@ const steps = [
     "advance ", h("a", { href: to.counter(unquote(key)) }, h("code", unquote(key))), ` to ${serial}`,
   ]],
   ["run:? seqlease counters advance(?: on it)?", () => "advance the counter"],
-  [String.raw`run:? seqlease recover(?: --[\w-]+(?: [A-Z\d]\w*)?)*`, () => h("a", { href: to.overview() }, "recover from the overview")],
+  [String.raw`run:? seqlease recover(?: --[\w-]+(?: [A-Z\d]\w*)?)*`, () => h("a", { href: to.overview({ recover: "again" }) }, "recover from the overview")],
   [`(seqlease (?:init|doctor|move|backup|restore|ledger \\w+|rules delete (?:--forget -- )?${word})(?: --[\\w-]+)*)`, (command) => [h("code", command), " (in a terminal)"]],
 ].map(([source, say]) => ({ pattern: new RegExp(source, "i"), say }));
 

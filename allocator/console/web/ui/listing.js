@@ -26,8 +26,8 @@ export function listing({ query, signal, address, noun, label, placeholder, fetc
     pages.restart();
   }
 
-  function render({ rows, total, next }) {
-    const matches = search ? `${plural(total, noun)} found` : plural(total, noun);
+  function render({ rows, total, total_capped: capped, next }) {
+    const matches = `${capped ? "at least " : ""}${plural(total, noun)}${search && " found"}`;
     if (announced.textContent !== matches) announced.textContent = matches;
     if (total === 0) return search ? empty(`No ${noun} matches “${search}”`, "Try fewer characters.") : none;
     return [table(columns, rows), pages.render(rows.length < total ? `${count(rows.length)} of ${matches}` : matches, next)];

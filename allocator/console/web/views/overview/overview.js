@@ -12,18 +12,25 @@ import { usage } from "./usage.js";
 
 const waitForDoctor = 1500;
 
-export function overviewView({ signal }) {
+export function overviewView({ query, signal }) {
   let lastFindings = null;
+  let isDoctorSlow = false;
   let hasStoppedCounter = false;
   const overview = shared(async () => {
     const latest = await api.overview(signal);
-    hasStoppedCounter = latest.attention.some(({ state }) => state === "stopped");
+    hasStoppedCounter = Boolean(latest.stop);
     return latest;
   });
-  const findings = shared(async () => (lastFindings = await api.findings(signal)));
+  const findings = shared(async () => {
+    const began = Date.now();
+    lastFindings = await api.findings(signal);
+    isDoctorSlow = Date.now() - began > waitForDoctor;
+    return lastFindings;
+  });
 
-  // A doctor that is slow or fails must not hide a stopped counter.
+  // A doctor that is slow or fails must not hide a stopped counter. A slow one is left to its own card, which asks less often.
   async function both() {
+    if (isDoctorSlow) return { ...(await overview()), findings: lastFindings };
     const inTime = Promise.race([findings().catch((problem) => problem), pause(waitForDoctor).then(() => lastFindings)]);
     return { ...(await overview()), findings: await inTime };
   }
@@ -34,7 +41,7 @@ export function overviewView({ signal }) {
   // The diagnosis reads every counter, so it waits for a stop. If that cannot be known, the card below says why.
   async function diagnose(ended) {
     const brief = await api.stop(ended).catch(() => null);
-    return brief?.stopped || hasStoppedCounter ? api.recovery(ended) : {};
+    return brief?.stopped || hasStoppedCounter || query.recover ? api.recovery(ended) : null;
   }
 
   const stop = region({ signal, load: diagnose, render: stopCard });

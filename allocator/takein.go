@@ -37,6 +37,23 @@ type Document struct {
 	At time.Time
 }
 
+// gaplessLeaser is a [ledger.Leaser], or a wrapper that passes these on.
+type gaplessLeaser interface {
+	TakeIn(ctx context.Context, tx ledger.Tx, draw ledger.Draw) (ledger.Issue, error)
+	CanTakeIn(ctx context.Context) bool
+}
+
+// servesGapless reports whether a gapless rule that was given to [New] can number, which needs no Redis.
+func (a *Allocator) servesGapless(ctx context.Context) bool {
+	l, ok := a.supplier.leaser.(gaplessLeaser)
+	for _, s := range a.series.Range {
+		if rule := s.(*series).fixed; rule != nil && rule.Spec().Gapless {
+			return ok && l.CanTakeIn(ctx)
+		}
+	}
+	return false
+}
+
 // TakeIn takes the next number of a gapless rule in the caller's transaction,
 // which must be on the ledger's database. A rollback gives the number back.
 //
@@ -103,9 +120,7 @@ func (s *Sequence) drawFor(ctx context.Context, tx ledger.Tx, doc Document) (rul
 	draw := s.newDraw(rule, stamp.Counter(), at, doc.Ref)
 	draw.Refusal = err // a ref keeps its number after its period has expired
 
-	book, ok := s.leaser().(interface {
-		TakeIn(context.Context, ledger.Tx, ledger.Draw) (ledger.Issue, error)
-	})
+	book, ok := s.leaser().(gaplessLeaser)
 	if !ok {
 		return rules.Number{}, fmt.Errorf("rule %q is gapless, and there is no ledger: %w", rule.ID(), ledger.ErrNoBook)
 	}
@@ -125,7 +140,7 @@ func (s *Sequence) newDraw(rule *rules.Rule, counter rules.Counter, at time.Time
 	draw := ledger.Draw{
 		Issue: ledger.Issue{Rule: rule.ID(), Ref: ref, Spec: rule.Spec(), Vars: map[string]string{}},
 		Key:   counter.Key, Fingerprint: rule.Fingerprint(), Start: spec.Start, Limit: rule.MaxSerial(),
-		RefusalIfNew: rule.CheckClean(s.vars...),
+		Begins: counter.Start, RefusalIfNew: rule.CheckClean(s.vars...),
 	}
 	draw.Date, draw.Clock = rule.Wall(at)
 	draw.Spec.Name, draw.Spec.Zone, draw.Spec.Vars = "", spec.Zone, nil

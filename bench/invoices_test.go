@@ -82,7 +82,7 @@ func saveDocument(db *sql.DB, insert, ref string, number func(*sql.Tx, string) (
 	if err != nil {
 		return err
 	}
-	defer tx.Rollback()
+	defer func() { _ = tx.Rollback() }()
 	text, err := number(tx, ref)
 	if err != nil {
 		return err

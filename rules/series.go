@@ -49,11 +49,11 @@ func (r *Rule) SeriesOf(key string) (Series, bool) {
 
 // printsAlikeThroughout reports whether the serial alone tells the numbers of a stamp's period apart.
 func (r *Rule) printsAlikeThroughout(stamp *Stamp) bool {
-	if r.text.parts.has(random) {
+	if r.text.has(random) {
 		return false
 	}
 	if r.spec.Reset == Never {
-		return !r.text.parts.has(date)
+		return !r.text.has(date)
 	}
 	period := stamp.Counter()
 	return stamp.CoversUnix(period.Start.Unix()) && stamp.CoversUnix(period.End.Unix()-1)

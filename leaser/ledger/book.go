@@ -98,10 +98,20 @@ type Draw struct {
 	// These are as in [leaser.Request].
 	Key, Fingerprint string
 	Start, Limit     int64
-	ExpireAt         time.Time
+	Begins, ExpireAt time.Time
+	// SkipIfNew is how many serials a new counter passes over, for a recovery from before the ledger.
+	SkipIfNew int64
 	// Refusal, if set, answers any draw whose ref has no number, and
 	// RefusalIfNew any that would be the counter's first.
 	Refusal, RefusalIfNew error
+}
+
+// SerialAbove returns the serial that the draw would take from a counter.
+func (d Draw) SerialAbove(mark Mark) int64 {
+	if mark.Highest == 0 {
+		return d.Start + d.SkipIfNew
+	}
+	return max(mark.Highest+1, d.Start)
 }
 
 // Refuse returns why the draw cannot have a new serial of a counter, or nil.
@@ -114,8 +124,8 @@ func (d Draw) Refuse(mark Mark, lastDate string) error {
 		return d.RefusalIfNew
 	case mark.Bound() && mark.Fingerprint != d.Fingerprint:
 		return wrongFingerprint(d.Key)
-	case mark.Highest >= d.Limit:
-		return fmt.Errorf("%w: %q has issued its last serial, %d; widen the rule's serial or raise its end", leaser.ErrExhausted, d.Key, d.Limit)
+	case d.SerialAbove(mark) > d.Limit:
+		return fmt.Errorf("%w: %q has no serial left up to %d; widen the rule's serial or raise its end", leaser.ErrExhausted, d.Key, d.Limit)
 	case d.Spec.DatesRise && d.Date < lastDate:
 		return fmt.Errorf("%w: rule %q has dates_rise, and has numbered a document of %s; give this one that date or a later one, not %s",
 			ErrDateOutOfOrder, d.Rule, lastDate, d.Date)

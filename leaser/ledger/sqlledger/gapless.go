@@ -192,7 +192,7 @@ func (t *taking) lock(ctx context.Context) (mark ledger.Mark, lastDate string, e
 
 // record takes the next serial of a locked counter, unless the ref has one.
 func (t *taking) record(ctx context.Context, mark ledger.Mark, lastDate string) (done bool, err error) {
-	t.Serial = max(mark.Highest+1, t.Start)
+	t.Serial = t.SerialAbove(mark)
 	inserted, err := t.exec(ctx, t.dialect.insertIfAbsent(intoNumbers+`VALUES (?, ?, `+issueValues+`)`), append([]any{t.id[:], t.Serial}, t.values...)...)
 	if inserted == 0 {
 		return false, err

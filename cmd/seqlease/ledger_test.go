@@ -20,11 +20,11 @@ func TestLedgerInitAdoptsAndClaimsAccounts(t *testing.T) {
 	c.fails(exitUsage, "ledger init", "there is no ledger")
 
 	t.Setenv("SEQLEASE_LEDGER_URL", redistest.Start(t).URL())
-	c.fails(exitUnavailable, next, "seqlease ledger init")
-	c.fails(exitUsage, "ledger init --print", "has no SQL")
-	initialised := c.ok("ledger init")
-	assert.Contains(t, initialised, "closed at their top: 1.")
-	assert.Contains(t, initialised, `"seqlease:n:broken" is unreadable`)
+	c.fails(exitUnavailable, next, "seqlease init")
+	c.fails(exitUsage, "ledger init --print", "PostgreSQL or MySQL")
+	c.fails(exitRefused, "ledger init", `"seqlease:n:broken"`)
+	server.Do("DEL", "seqlease:n:broken")
+	assert.Contains(t, c.ok("ledger init"), "The ledger is ready, and processes without it are refused. Counters: 1.")
 
 	server.Do("FLUSHALL")
 	assert.Equal(t, "L-000042\n", c.ok(next))

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/seqlease/seqlease/allocator/config"
+	"github.com/seqlease/seqlease/internal/admin"
 	"github.com/seqlease/seqlease/internal/backoff"
 	"github.com/seqlease/seqlease/internal/durability"
-	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
 
@@ -36,7 +36,7 @@ func ledgerFindings(ctx context.Context, sys *config.System, primaries []server)
 	} else {
 		findings = append(findings, ledgerDurable(described), ledgerApart(described, primaries))
 	}
-	return append(findings, ledgerClaims(ctx, sys))
+	return append(findings, bothRecords(ctx, sys)...)
 }
 
 func ledgerReach(ctx context.Context, book ledger.Ledger) Finding {
@@ -50,7 +50,7 @@ func ledgerReach(ctx context.Context, book ledger.Ledger) Finding {
 	}
 	fix := "do as that error says; nothing can be leased until the ledger takes claims"
 	if errors.Is(err, ledger.ErrNotInitialized) {
-		fix = "run seqlease ledger init"
+		fix = "run seqlease init"
 	}
 	return Finding{Check: "ledger", Verdict: Risk, Detail: err.Error(), Fix: fix}
 }
@@ -85,74 +85,90 @@ func ledgerApart(described durability.Server, primaries []server) Finding {
 	return Finding{Check: "ledger server", Verdict: OK, Detail: "the ledger is not on the counters' Redis"}
 }
 
-// ledgerClaims looks for serials that were leased without a claim.
-func ledgerClaims(ctx context.Context, sys *config.System) Finding {
-	const check = "ledger claims"
-	unknown := func(err error) Finding {
-		return Finding{Check: check, Verdict: Unknown, Detail: err.Error(), Fix: "let the user list the counters and read the ledger"}
-	}
+// bothRecords checks that neither store lacks what the other has, since either may be the next to forget.
+func bothRecords(ctx context.Context, sys *config.System) []Finding {
 	compared, err := sys.Admin.CompareLedger(ctx)
 	if err != nil {
-		return unknown(err)
+		return []Finding{notCompared("ledger claims", err)}
 	}
-	ahead, err := aheadOfClaims(ctx, sys.Ledger, compared.RedisAhead)
-	if len(ahead) > 0 && backoff.Sleep(claimsLand, ctx.Done()) {
-		ahead, err = aheadOfClaims(ctx, sys.Ledger, ahead)
+	if len(compared.RedisAhead)+len(compared.LedgerAhead) > 0 {
+		backoff.Sleep(claimsLand, ctx.Done())
 	}
-	if err != nil {
-		return unknown(err)
+	findings := []Finding{ledgerClaims(ctx, sys.Ledger, compared), ledgerCopy(ctx, sys, compared.LedgerAhead)}
+	if !compared.InUse {
+		findings = append(findings, Finding{
+			Check: "ledger in use", Verdict: Note, Fix: "once every process has the ledger, run seqlease init",
+			Detail: "processes with no ledger are still let in, so a loss in Redis stops the numbers as it would with no ledger",
+		})
 	}
-	for i, counter := range ahead {
-		top, lease, err := latestClaim(ctx, sys.Ledger, counter.Key)
-		if err != nil {
-			return unknown(err)
-		}
-		if counter.Value-top > excusedLeases*lease || i == maxExcused {
+	return findings
+}
+
+func notCompared(check string, err error) Finding {
+	return Finding{Check: check, Verdict: Unknown, Detail: err.Error(), Fix: "let the user list the counters and read the ledger"}
+}
+
+// ledgerClaims looks for serials that were leased without a claim, or whose claims the ledger has lost.
+func ledgerClaims(ctx context.Context, book ledger.Ledger, compared admin.Comparison) Finding {
+	const check = "ledger claims"
+	var excused []string
+	for _, counter := range compared.RedisAhead {
+		floor, top, lease, err := latestClaim(ctx, book, counter.Key)
+		switch {
+		case err != nil:
+			return notCompared(check, err)
+		case counter.Value <= floor: // its claim has landed since
+		case counter.Value-top <= excusedLeases*lease && len(excused) < maxExcused:
+			excused = append(excused, counter.Key)
+		default:
 			return Finding{
-				Check: check, Verdict: Risk, Fix: "give every process the ledger, then run seqlease ledger init again",
+				Check: check, Verdict: Risk, Fix: "give every process the ledger, then run seqlease init",
 				Detail: fmt.Sprintf("%q is at %d and the ledger has it at %d, so a loss could repeat the serials between (counters ahead of their claims: %d)",
-					counter.Key, counter.Value, top, len(ahead)),
+					counter.Key, counter.Value, top, len(compared.RedisAhead)),
 			}
 		}
 	}
-	if len(ahead) > 0 {
+	if len(excused) > 0 {
 		return Finding{
-			Check: check, Verdict: Note, Fix: "if a process runs without the ledger, give it one; seqlease ledger init then clears this",
-			Detail: fmt.Sprintf("%q is a lease or two ahead of its claims, as after a crash (counters like it: %d)", ahead[0].Key, len(ahead)),
+			Check: check, Verdict: Note, Fix: "if a process runs without the ledger, give it one; seqlease init then clears this",
+			Detail: fmt.Sprintf("%q is a lease or two ahead of its claims, as after a crash (counters like it: %d)", excused[0], len(excused)),
 		}
 	}
 	return Finding{Check: check, Verdict: OK, Detail: fmt.Sprintf("no counter is ahead of its claims (%d checked)", compared.Checked)}
 }
 
-func aheadOfClaims(ctx context.Context, book ledger.Ledger, counters []leaser.Counter) (ahead []leaser.Counter, err error) {
-	for batch := range slices.Chunk(counters, ledger.MaxBatch) {
-		keys := make([]string, len(batch))
-		for i, counter := range batch {
-			keys[i] = counter.Key
-		}
-		marks, err := book.Marks(ctx, keys)
+// ledgerCopy looks for counters that only the ledger remembers. It looks twice, since a hand-back on its way shows as one.
+func ledgerCopy(ctx context.Context, sys *config.System, ahead []string) Finding {
+	const check = "ledger copy"
+	if len(ahead) > 0 {
+		again, err := sys.Admin.CompareLedger(ctx)
 		if err != nil {
-			return nil, err
+			return notCompared(check, err)
 		}
-		for i, counter := range batch {
-			if counter.Value > marks[i].Highest {
-				ahead = append(ahead, counter)
-			}
-		}
+		ahead = slices.DeleteFunc(ahead, func(key string) bool {
+			_, still := slices.BinarySearch(again.LedgerAhead, key)
+			return !still
+		})
 	}
-	return ahead, nil
+	if len(ahead) == 0 {
+		return Finding{Check: check, Verdict: OK, Detail: "no counter is behind the ledger"}
+	}
+	return Finding{
+		Check: check, Verdict: Risk, Fix: "run seqlease init, which refills Redis",
+		Detail: fmt.Sprintf("Redis is behind the ledger on %q, so a loss in the ledger alone would repeat its numbers (counters like it: %d)", ahead[0], len(ahead)),
+	}
 }
 
-// latestClaim returns the highest serial on record, handed back or not, and the size of the leases up there.
-func latestClaim(ctx context.Context, book ledger.Ledger, key string) (top, lease int64, err error) {
+// latestClaim returns the floor, the highest serial on record, handed back or not, and the size of the leases up there.
+func latestClaim(ctx context.Context, book ledger.Ledger, key string) (floor, top, lease int64, err error) {
 	marks, err := book.Marks(ctx, []string{key})
 	if err != nil {
-		return 0, 0, err
+		return 0, 0, 0, err
 	}
-	top = marks[0].Highest
-	records, err := book.Records(ctx, key, max(top-1, 0), 2)
+	floor, top = marks[0].Highest, marks[0].Highest
+	records, err := book.Records(ctx, key, max(floor-1, 0), 2)
 	for _, r := range slices.Concat(records.Claims, records.HandedBack) {
 		top, lease = max(top, r.Last), max(lease, r.Len())
 	}
-	return top, lease, err
+	return floor, top, lease, err
 }

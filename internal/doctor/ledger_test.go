@@ -10,7 +10,6 @@ import (
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
-	"github.com/seqlease/seqlease/leaser/ledger"
 )
 
 func ledgerSystem(t *testing.T, counters *redistest.Server, book config.Ledger) *config.System {
@@ -18,6 +17,12 @@ func ledgerSystem(t *testing.T, counters *redistest.Server, book config.Ledger) 
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = sys.Close(t.Context()) })
 	return sys
+}
+
+func initLedger(t *testing.T, sys *config.System, rolling bool) {
+	t.Helper()
+	_, err := sys.Admin.Init(t.Context(), rolling)
+	require.NoError(t, err)
 }
 
 // ledgerConcerns returns the verdict of each check of the ledger that is not ok.
@@ -40,7 +45,9 @@ func TestTheLedgersServerIsJudged(t *testing.T) {
 	second := redistest.Start(t, "appendonly yes", "appendfsync always", "user quiet on >pw ~* +@all -@dangerous")
 	sys := ledgerSystem(t, counters, config.Ledger{URL: second.URL()})
 	assert.Equal(t, map[string]Verdict{"ledger": Risk}, ledgerConcerns(t, sys), "it is not initialised")
-	require.NoError(t, sys.Ledger.Init(t.Context()))
+	initLedger(t, sys, true)
+	assert.Equal(t, map[string]Verdict{"ledger in use": Note}, ledgerConcerns(t, sys))
+	initLedger(t, sys, false)
 	assert.Empty(t, ledgerConcerns(t, sys))
 	quiet := ledgerSystem(t, counters, config.Ledger{URL: "redis://quiet:pw@" + second.Addr})
 	assert.Equal(t, map[string]Verdict{"ledger crash": Unknown}, ledgerConcerns(t, quiet))
@@ -50,8 +57,9 @@ func TestTheLedgersServerIsJudged(t *testing.T) {
 	second.Kill()
 	assert.Equal(t, map[string]Verdict{"ledger": Risk}, ledgerConcerns(t, sys))
 
+	counters = redistest.Start(t)
 	same := ledgerSystem(t, counters, config.Ledger{URL: "redis://localhost:" + counters.Port + "/1"})
-	require.NoError(t, same.Ledger.Init(t.Context()))
+	initLedger(t, same, false)
 	assert.Equal(t, Risk, ledgerConcerns(t, same)["ledger server"], "another name and database is still the same server")
 }
 
@@ -63,44 +71,46 @@ func TestOnlyASoundLedgerCoversAFlush(t *testing.T) {
 		byCheck := map[string]Verdict{}
 		for _, f := range findings {
 			byCheck[f.Check] = f.Verdict
-			if f.Check == "flush" {
-				assert.Contains(t, f.Detail, "Stored rules are lost")
-			}
 		}
 		return byCheck
 	}
 	apart := ledgerSystem(t, counters, config.Ledger{URL: redistest.Start(t).URL()})
 	assert.Equal(t, Unknown, verdicts(apart)["flush"], "it is not initialised")
-	require.NoError(t, apart.Ledger.Init(t.Context()))
+	initLedger(t, apart, false)
 	assert.Equal(t, OK, verdicts(apart)["flush"])
-	_, err := apart.Redis.Lease(t.Context(), leaser.Request{Key: "unclaimed", Count: 10})
-	require.NoError(t, err)
+	counters.Do("INCRBY", "seqlease:n:unclaimed", "10")
 	assert.Equal(t, Risk, verdicts(apart)["flush"])
 
+	counters = redistest.Start(t)
 	same := ledgerSystem(t, counters, config.Ledger{URL: counters.URL() + "/1"})
-	require.NoError(t, same.Ledger.Init(t.Context()))
+	initLedger(t, same, false)
 	found := verdicts(same)
 	assert.Equal(t, []Verdict{Risk, Risk}, []Verdict{found["flush"], found["crash"]})
 }
 
-func TestCountersAheadOfTheirClaims(t *testing.T) {
-	sys := ledgerSystem(t, redistest.Start(t), config.Ledger{Own: &ledger.Memory{}})
-	lease := func(from leaser.Leaser, key string) {
-		_, err := from.Lease(t.Context(), leaser.Request{Key: key, Count: 10})
-		require.NoError(t, err)
-	}
-	verdict := func() Verdict { return ledgerClaims(t.Context(), sys).Verdict }
-	lease(sys.Leaser, "a")
-	assert.Equal(t, OK, verdict())
-	lease(sys.Redis, "a")
-	assert.Equal(t, Note, verdict())
-	lease(sys.Redis, "a")
-	lease(sys.Redis, "a")
-	assert.Equal(t, Risk, verdict())
-
-	_, err := sys.Admin.Init(t.Context(), false)
+func TestEitherStoreBehindTheOtherIsSeenAndRefilled(t *testing.T) {
+	const key = "seqlease:n:a"
+	counters := redistest.Start(t, "appendonly yes", "appendfsync always")
+	sys := ledgerSystem(t, counters, config.Ledger{URL: redistest.Start(t, "appendonly yes", "appendfsync always").URL()})
+	initLedger(t, sys, false)
+	_, err := sys.Leaser.Lease(t.Context(), leaser.Request{Key: key, Count: 10})
 	require.NoError(t, err)
-	assert.Equal(t, OK, verdict())
-	lease(sys.Redis, "never claimed")
-	assert.Equal(t, Risk, verdict())
+	assert.Empty(t, ledgerConcerns(t, sys))
+	counters.Do("INCRBY", key, "10")
+	assert.Equal(t, map[string]Verdict{"ledger claims": Note}, ledgerConcerns(t, sys))
+	counters.Do("INCRBY", key, "20")
+	assert.Equal(t, map[string]Verdict{"ledger claims": Risk}, ledgerConcerns(t, sys))
+	initLedger(t, sys, false)
+	assert.Empty(t, ledgerConcerns(t, sys))
+
+	counters.Do("FLUSHDB")
+	assert.Equal(t, map[string]Verdict{"ledger copy": Risk}, ledgerConcerns(t, sys))
+	initLedger(t, sys, false)
+	assert.Empty(t, ledgerConcerns(t, sys))
+	assert.EqualValues(t, 40, counters.Int("GET", key))
+
+	counters.Restart()
+	assert.Empty(t, ledgerConcerns(t, sys), "the restart lost nothing")
+	counters.Do("INCRBY", "seqlease:n:never claimed", "10")
+	assert.Equal(t, map[string]Verdict{"ledger claims": Risk}, ledgerConcerns(t, sys))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/leasertest"
@@ -28,8 +29,8 @@ func open(t *testing.T, connection leaser.Connection) *redisledger.Ledger {
 	return book
 }
 
-func start(t *testing.T, config ...string) (*redistest.Server, *redisledger.Ledger) {
-	server := redistest.Start(t, config...)
+func start(t *testing.T, settings ...string) (*redistest.Server, *redisledger.Ledger) {
+	server := redistest.Start(t, settings...)
 	return server, open(t, leaser.Connection{URL: server.URL()})
 }
 
@@ -58,8 +59,9 @@ func TestConformance(t *testing.T) {
 
 func TestAsLeaser(t *testing.T) {
 	_, book := start(t)
-	require.NoError(t, book.Init(t.Context()))
-	counters, err := leaser.NewRedis(leaser.RedisOptions{Connection: leaser.Connection{URL: redistest.Start(t).URL(), Timeout: time.Minute}})
+	cfg := config.Config{Redis: config.Redis{URL: redistest.Start(t).URL()}, Ledger: config.Ledger{Own: book}}
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
+	counters, err := leaser.NewRedis(leaser.RedisOptions{Connection: leaser.Connection{URL: cfg.Redis.URL, Timeout: time.Minute}})
 	require.NoError(t, err)
 	defer counters.Close()
 	l, err := ledger.NewLeaser(counters, book, ledger.Options{Timeout: time.Minute})

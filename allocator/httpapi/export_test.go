@@ -25,5 +25,5 @@ var Bodies = map[string]reflect.Type{
 	"Parsed": reflect.TypeFor[parseResponse](), "Draft": reflect.TypeFor[draftRequest](), "DraftPreview": reflect.TypeFor[draftResponse](),
 	"Recipes": reflect.TypeFor[recipesResponse](), "AdvanceRequest": reflect.TypeFor[advanceRequest](), "Events": reflect.TypeFor[eventsResponse](),
 	"Overview": reflect.TypeFor[overviewResponse](), "Findings": reflect.TypeFor[doctorResponse](), "Stats": reflect.TypeFor[statsResponse](),
-	"VoidRequest": reflect.TypeFor[voidRequest](), "Access": reflect.TypeFor[accessResponse](),
+	"RecoveryRequest": reflect.TypeFor[recoveryRequest](), "VoidRequest": reflect.TypeFor[voidRequest](), "Access": reflect.TypeFor[accessResponse](),
 }

@@ -109,6 +109,7 @@ func TestABadValueNamesItsField(t *testing.T) {
 
 func TestListPreviewAndParse(t *testing.T) {
 	s := serve(t, httpapi.Options{})
+	before := s.redis.Dump()
 	assert.JSONEq(t, `{"total":2,"next":"ERP.WH-ZONE-ID","rules":[{"id":"ERP.WH-ZONE-ID","source":"file","rule":{"pattern":"Z{var:iVar}-{serial:4}"}}]}`,
 		s.ok("GET /v1/rules?reset=never&limit=1", ""))
 	assert.JSONEq(t, `{"total":0,"rules":[]}`, s.ok("GET /v1/rules?width_above=2&width_below=4&prefix=d", ""))
@@ -120,7 +121,7 @@ func TestListPreviewAndParse(t *testing.T) {
 	assert.JSONEq(t, `{"date":"2026-03-31","time":"2026-03-31T00:00:00Z","vars":{"site":"SH"},"serial":7}`,
 		s.ok("GET /v1/rules/daily/parse?number=D20260331-SH-07", ""))
 	s.fails(400, "invalid_number", "GET /v1/rules/daily/parse?number=x", "")
-	assert.Empty(t, s.redis.Keys())
+	assert.Equal(t, before, s.redis.Dump())
 }
 
 func TestReadyWhileThereIsStock(t *testing.T) {

@@ -42,6 +42,11 @@ func serve(t *testing.T, options httpapi.Options, changes ...func(*config.Config
 func onMiniredis(cfg *config.Config) { cfg.Redis.Durable = true }
 
 func serveOn(t *testing.T, url string, options httpapi.Options, changes ...func(*config.Config)) service {
+	initialize := func(cfg *config.Config) { require.NoError(t, cfg.Init(t.Context(), config.InitOptions{})) }
+	return serveWithoutInit(t, url, options, append(changes, initialize)...)
+}
+
+func serveWithoutInit(t *testing.T, url string, options httpapi.Options, changes ...func(*config.Config)) service {
 	options.Events = &httpapi.Events{}
 	cfg := config.Config{
 		Redis: config.Redis{URL: url}, Zone: "UTC", Logger: slog.New(slog.DiscardHandler), OnEvent: options.Events.Record,
@@ -54,7 +59,6 @@ func serveOn(t *testing.T, url string, options httpapi.Options, changes ...func(
 	for _, change := range changes {
 		change(&cfg)
 	}
-	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	system, err := cfg.Assemble(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = system.Close(context.Background()) })

@@ -35,9 +35,10 @@ func invoices(serials ...int) string {
 
 func TestARetryGetsTheSameNumbersOnAnyServer(t *testing.T) {
 	// The rights that a service needs to issue numbers are enough.
-	server := redistest.Start(t, "user app on >pw ~seqlease:* ~{seqlease:* +ping +select +eval +evalsha +type +get +hget +hmget +hgetall +hset +incrby +pttl +pexpireat +persist +time +info +wait +role")
+	server := redistest.Start(t, "user app on >pw ~seqlease:* ~{seqlease:* +ping +select +eval +evalsha +type +get +hget +hmget +hgetall +hset +incrby +pttl +pexpireat +persist +time +info +wait +role +hdel +zadd +zrem +zrangebylex +zlexcount")
 	url := "redis://app:pw@" + server.Addr
-	one, other := serveOn(t, url, httpapi.Options{}, withInvoices), serveOn(t, url, httpapi.Options{})
+	require.NoError(t, (&config.Config{Redis: config.Redis{URL: server.URL()}}).Init(t.Context(), config.InitOptions{}))
+	one, other := serveWithoutInit(t, url, httpapi.Options{}, withInvoices), serveWithoutInit(t, url, httpapi.Options{})
 
 	first := one.call(nextInvoice, `{"count":2}`, keyed("k"))
 	assert.Equal(t, []string{invoices(1, 2), "false"}, []string{first.Body.String(), first.Header().Get("Idempotency-Replayed")})
@@ -204,7 +205,7 @@ func TestNoNumberIsSentBeforeItIsOnRecord(t *testing.T) {
 	status := make(chan int)
 	go func() { status <- s.call(nextInvoice, "", keyed("k")).Code }()
 	<-stalled.reached
-	server.Do("ACL", "SETUSER", "default", "resetkeys", "~seqlease:*", "~{seqlease:n:INV*")
+	server.Do("ACL", "SETUSER", "default", "resetkeys", "~seqlease:*", "~{seqlease:n:INV*", "~{seqlease:n:}:register", "~{seqlease:n:}:versions")
 	close(stalled.resume)
 	assert.Equal(t, 503, <-status)
 	assert.EqualValues(t, 1, server.Int("GET", invoiceKey), "the number was drawn")

@@ -253,6 +253,7 @@ paths:
       summary: List the counters, in order of key
       parameters:
         - {name: prefix, in: query, schema: {type: string}, description: "Start of the key, with or without `redis.key_prefix`"}
+        - {name: search, in: query, schema: {type: string}, description: "A part of the key, in any letter case, or a rule's id"}
         - {$ref: "#/components/parameters/after"}
         - {$ref: "#/components/parameters/limit"}
       responses:
@@ -307,6 +308,36 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Claims"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/recovery:
+    get:
+      operationId: diagnose
+      summary: Say whether numbers are stopped, what is known, and how to go on. It changes nothing
+      parameters:
+        - {name: brief, in: query, schema: {type: boolean}, description: "Read no counter, and give only `stopped`, `summary` and `since`"}
+      responses:
+        "200":
+          description: The diagnosis
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Diagnosis"}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: recover
+      summary: End a stop, by moving each counter past what Redis may have forgotten
+      security: [{adminToken: []}]
+      requestBody:
+        required: true
+        description: At most 8 MiB
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/RecoveryRequest"}
+      responses:
+        "200":
+          description: What was done
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Recovered"}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/events:
     get:
       operationId: listEvents
@@ -340,7 +371,7 @@ paths:
       summary: Say which faults this set-up survives
       responses:
         "200":
-          description: "A recent reading, made at `time`"
+          description: The findings
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Findings"}
@@ -530,6 +561,7 @@ components:
         revision: {type: string}
         rule: {$ref: "#/components/schemas/Rule"}
         error: {type: string, description: "Why the rule cannot be used, in place of `rule`"}
+        cannot_issue: {type: string, description: "Why every draw would fail, if so"}
         warnings: {$ref: "#/components/schemas/Warnings"}
     Warnings: {type: array, items: {type: string}, description: What is legal but surely a mistake}
     Vars: {type: object, additionalProperties: {type: string}}
@@ -574,6 +606,7 @@ components:
         next_reset: {type: string, format: date-time}
         vars: {$ref: "#/components/schemas/Vars"}
         warnings: {$ref: "#/components/schemas/Warnings"}
+        cannot_issue: {type: string, description: "Why every draw would fail, if so"}
         clashes: {type: array, items: {$ref: "#/components/schemas/Clash"}, description: Why it could not be saved}
     Clash:
       type: object
@@ -669,6 +702,7 @@ components:
         expire_at: {type: string, format: date-time}
         fingerprint: {type: string, description: Names its alphabet and scramble. Absent for plain decimal}
         refused: {type: string, description: The sign of loss that stopped it}
+        since: {type: string, format: date-time, description: When it stopped}
         sign: {type: string, description: A sign of loss that the next lease will meet}
         rule: {type: string}
         start: {type: integer, format: int64}
@@ -684,6 +718,7 @@ components:
         expire_at: {type: string, format: date-time}
         fingerprint: {type: string, description: Names its alphabet and scramble. Absent for plain decimal}
         refused: {type: string, description: The sign of loss that stopped it}
+        since: {type: string, format: date-time, description: When it stopped}
         sign: {type: string, description: A sign of loss that the next lease will meet}
         rule: {type: string}
         start: {type: integer, format: int64}
@@ -691,6 +726,7 @@ components:
         left: {type: integer, format: int64, description: Serials not leased yet}
         used: {type: number, description: From 0 to 1. Absent if the capacity is not known}
         reset_at: {type: string, format: date-time}
+        ordered: {type: boolean, description: Its rule holds no stock}
         ended: {type: boolean, description: Its period is over}
         runs_out_at: {type: string, format: date-time, description: "When it is full at its pace so far, if that is before `reset_at`"}
         state: {type: string, enum: [ok, filling, running_out, full, in_doubt, stopped, broken]}
@@ -702,6 +738,7 @@ components:
       properties:
         counters: {type: array, items: {$ref: "#/components/schemas/Counter"}}
         total: {type: integer}
+        total_capped: {type: boolean, description: "There are at least `total`"}
         next: {type: string, description: Absent on the last page}
     AdvanceRequest:
       type: object
@@ -710,6 +747,7 @@ components:
       properties:
         key: {type: string}
         to: {type: integer, format: int64, description: The highest serial that is already taken}
+        skip: {type: integer, format: int64, description: "A margin for stock, added to `to`. A stopped counter needs it unless its rule is ordered"}
         dry_run: {type: boolean, description: "Change nothing, and give the same answer or error"}
         force: {type: boolean, description: Allow an advance that leaves no serial}
     Advanced:
@@ -719,8 +757,47 @@ components:
         to: {type: integer, format: int64}
         dry_run: {type: boolean}
         new: {type: boolean, description: "There was no such counter, so the key may be misspelt"}
+        note: {type: string, description: What becomes of lower stock}
         before: {$ref: "#/components/schemas/Counter"}
         after: {$ref: "#/components/schemas/Counter"}
+    Stop:
+      type: object
+      required: [summary]
+      properties:
+        summary: {type: string}
+        since: {type: string, format: date-time}
+    Diagnosis:
+      type: object
+      required: [stopped, summary]
+      properties:
+        stopped: {type: boolean}
+        summary: {type: string}
+        since: {type: string, format: date-time}
+        server: {type: string, description: Stands for the servers as they are now. A recovery must give it}
+        register: {type: string, enum: [ok, missing, in_doubt, moved, not_needed]}
+        counters: {type: array, items: {$ref: "#/components/schemas/Counter"}, description: "Those that are stopped, highest first, at most 200"}
+        counters_total: {type: integer}
+        known: {type: array, items: {type: string}, description: What is known of the loss}
+        choosing: {type: array, items: {type: string}, description: How to choose the skip}
+        command: {type: string, description: Empty if no command can help}
+    RecoveryRequest:
+      type: object
+      additionalProperties: false
+      required: [server, skip]
+      properties:
+        server: {type: string, description: From the diagnosis. It is also your word that any old primary is dead or demoted}
+        skip: {type: integer, format: int64, minimum: 0, description: "The most serials that any one counter can have lost, stock included"}
+        records: {type: string, description: "The text of a file of keys and serials, or of printed numbers"}
+        complete: {type: boolean, description: The records name every counter that never resets}
+        no_future_dates: {type: boolean, description: No number was drawn for a later period}
+    Recovered:
+      type: object
+      required: [recovered, birth_floor, notes, left_stopped]
+      properties:
+        recovered: {type: integer, description: Counters that were raised or run again}
+        birth_floor: {type: integer, format: int64, description: Serials that a counter passes over if it was lost whole}
+        notes: {type: array, items: {type: string}}
+        left_stopped: {type: array, items: {type: string}, description: What still needs a person}
     Claims:
       type: object
       required: [key, known, highest, closed, spans]
@@ -860,7 +937,7 @@ components:
         counter: {type: integer, format: int64, description: The value that was found}
         evidence: {type: integer, format: int64, description: The highest serial known to be taken}
         skipped: {type: integer, format: int64}
-        stopped: {type: boolean, description: The counter was stopped until it is advanced}
+        stopped: {type: boolean, description: The counter was stopped until it is recovered or advanced}
     Overview:
       type: object
       required: [counters, attention, attention_total, rules, rules_total, broken_rules, losses, read_at]
@@ -872,6 +949,7 @@ components:
         rules_total: {type: integer}
         broken_rules: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: At most 200}
         losses: {type: array, items: {$ref: "#/components/schemas/Event"}, description: Those that this server met in the last 24 hours}
+        stop: {$ref: "#/components/schemas/Stop"}
         read_at: {type: string, format: date-time}
     RuleUse:
       type: object

@@ -69,6 +69,7 @@ func TestOpenAPIHasEveryField(t *testing.T) {
 		"Page": reflect.TypeFor[store.Page](), "History": reflect.TypeFor[store.History](), "Preview": reflect.TypeFor[rules.Preview](),
 		"VarLimit": reflect.TypeFor[rules.VarLimit](), "CounterPage": reflect.TypeFor[admin.Page](), "Advanced": reflect.TypeFor[admin.Advanced](),
 		"Audit": reflect.TypeFor[audit.Report](), "Receipt": reflect.TypeFor[audit.Receipt](),
+		"Diagnosis": reflect.TypeFor[admin.Diagnosis](), "Recovered": reflect.TypeFor[admin.Recovered](),
 		"Explanation": reflect.TypeFor[explain.Explanation](), "Claims": reflect.TypeFor[ledger.Statement](),
 	}
 	maps.Copy(bodies, httpapi.Bodies)

@@ -41,5 +41,8 @@ func TestARefGetsItsGaplessNumberEvenWithRedisAway(t *testing.T) {
 }
 
 func TestAGaplessRuleNeedsASQLLedger(t *testing.T) {
-	serve(t, httpapi.Options{}, withBills).fails(501, "no_ledger", "POST /v1/rules/bill/next", `{"vars":{"site":"A"},"ref":"order-1"}`)
+	s := serve(t, httpapi.Options{AdminToken: "admin"})
+	s.redis.HSet("seqlease:rules", "bill", `{"version":2,"pattern":"B{serial:2}","gapless":true}`)
+	s.fails(501, "no_ledger", "POST /v1/rules/bill/next", `{"ref":"order-1"}`)
+	s.fails(501, "no_ledger", "POST /v1/void", `{"number":"B01","reason":"typo"}`, asAdmin)
 }

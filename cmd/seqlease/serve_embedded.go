@@ -34,6 +34,11 @@ func (a *app) useEmbeddedStores(ctx context.Context, cfg *config.Config) (stop f
 	if a.redisURL != "" || a.ledgerURL != "" {
 		return nil, usage("--embedded has stores of its own, so it cannot stand with --redis or --ledger; keep one")
 	}
+	for id, spec := range cfg.Rules {
+		if spec.Gapless {
+			return nil, usage("rule %q is gapless, and --embedded has no SQL ledger; leave out the flag or the rule", id)
+		}
+	}
 	server, err := miniredis.Run()
 	if err != nil {
 		return nil, err

@@ -20,9 +20,12 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	cfg.Redis.URL = "redis://" + server.Addr()
+	cfg.Redis.URL, cfg.Redis.Durable = "redis://"+server.Addr(), true
 
 	ctx := context.Background()
+	if err := cfg.Init(ctx, config.InitOptions{}); err != nil { // once, as seqlease init does
+		log.Fatal(err)
+	}
 	a, err := cfg.Open(ctx)
 	if err != nil {
 		log.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
@@ -28,7 +29,7 @@ func TestOnTheCallersOwnClientAndDatabase(t *testing.T) {
 	require.NoError(t, err)
 	cfg.Ledger.Own, err = sqlledger.New(db, sqlledger.Postgres)
 	require.NoError(t, err)
-	require.NoError(t, cfg.Ledger.Own.Init(ctx))
+	require.NoError(t, cfg.Init(ctx, config.InitOptions{}))
 
 	for _, want := range []string{"R0001", "R0002"} {
 		numbers, err := cfg.Open(ctx)
@@ -45,6 +46,7 @@ func TestWithNoFileOnARedigoPool(t *testing.T) {
 	defer pool.Close()
 	l, err := leaser.NewRedis(leaser.RedisOptions{Connection: leaser.Connection{Pool: pool}})
 	require.NoError(t, err)
+	require.NoError(t, l.Init(t.Context()))
 	a, err := allocator.New(l, map[string]rules.Spec{
 		"order": {Pattern: "SO{date:yyyyMMdd}{serial:6}"},
 	}, allocator.Options{})

@@ -21,6 +21,7 @@ const ordered = "rules: {r: {pattern: 'R{serial:4}', ordered: true}}\n"
 
 func assemble(t *testing.T, cfg *config.Config) *config.System {
 	t.Helper()
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	sys, err := cfg.Assemble(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = sys.Close(context.Background()) })

@@ -116,6 +116,12 @@ func TestWithNoLedgerTheCounterSpeaks(t *testing.T) {
 
 	s.server.Do("DEL", "seqlease:n:INV-")
 	assert.Equal(t, explain.Unknown, s.explain("INV-0001").Status, "a counter that lost data proves nothing")
+	for _, key := range s.server.Strings("KEYS", "*INV-*") {
+		s.server.Do("DEL", key)
+	}
+	assert.Equal(t, explain.Unknown, s.explain("INV-0001").Status, "the register names a counter that was evicted whole")
+	s.server.Do("FLUSHALL")
+	assert.Equal(t, explain.Unknown, s.explain("INV-0001").Status, "there is no register")
 	s.server.Kill()
 	x = s.explain("INV-0001")
 	assert.Equal(t, []any{explain.Unknown, "invoice", int64(1)}, []any{x.Status, x.Rule, x.Parts.Serial})

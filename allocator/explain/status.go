@@ -117,8 +117,10 @@ func (e evidence) verdictAboveTheCounter() (Status, string) {
 	switch c := e.counter; {
 	case !e.askedRedis:
 		return Unknown, "Neither a counter nor a ledger was asked."
+	case e.counterLost:
+		return Unknown, "It has no counter, but Redis may have lost one."
 	case c == nil:
-		return NeverLeased, "It was never leased, unless Redis has lost its counter: there is none."
+		return NeverLeased, "It was never leased: it has no counter."
 	case c.Sign != "" || c.Refused != "":
 		return Unknown, fmt.Sprintf("The counter is at %d, but Redis may have lost leases above that.", c.Value)
 	case e.Serial <= c.Top:

@@ -15,12 +15,13 @@ import (
 type evidence struct {
 	candidate
 	outages
-	askedRedis bool
-	counter    *leaser.Counter // nil if there is none
-	span       *ledger.Span    // nil with no ledger
-	issue      *ledger.Issue
-	void       *ledger.Void
-	wentTo     string // the other number or rule that has the serial
+	askedRedis  bool
+	counter     *leaser.Counter // nil if there is none
+	counterLost bool            // there is none, but there may have been
+	span        *ledger.Span    // nil with no ledger
+	issue       *ledger.Issue
+	void        *ledger.Void
+	wentTo      string // the other number or rule that has the serial
 }
 
 type outages struct{ redisAway, ledgerAway bool }
@@ -94,11 +95,29 @@ func isAway(err error) (bool, error) {
 
 func (t *tracer) askRedis(ctx context.Context, e *evidence) error {
 	counter, err := t.Counters.Counter(ctx, e.Key)
-	if err == nil {
+	switch redis, hasRegister := t.Counters.(*leaser.Redis); {
+	case err == nil:
 		e.counter = &counter
-	} else if !errors.Is(err, leaser.ErrNoCounter) {
+	case !errors.Is(err, leaser.ErrNoCounter):
+		return err
+	case hasRegister && t.Ledger == nil:
+		return askRegister(ctx, redis, e)
+	}
+	return nil
+}
+
+// askRegister tells a counter that was never born from one that Redis may have lost.
+func askRegister(ctx context.Context, redis *leaser.Redis, e *evidence) error {
+	register, err := redis.Counters().Register(ctx)
+	if err != nil {
 		return err
 	}
+	copies, err := redis.Counters().Read(ctx, register, []string{e.Key})
+	if err != nil {
+		return err
+	}
+	skipped := e.Serial-e.Rule.Effective().Start < register.Floors.BirthFloor(e.Counter.Start)
+	e.counterLost = register.ErrWithoutLedger() != nil || copies[0].Exists() || skipped
 	return nil
 }
 

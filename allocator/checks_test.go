@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/internal/logbook"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
@@ -67,6 +68,43 @@ func TestGaplessRuleIsNeverLeasedFrom(t *testing.T) {
 	_, err = seq.TakeNAt(t.Context(), 2, time.Now())
 	require.ErrorIs(t, err, allocator.ErrNeedsTransaction)
 	assert.Empty(t, net.seen())
+}
+
+var monthly, yearly = fixed("I{date:yyyyMM}{serial:4}", 10), rules.Spec{Pattern: "I{date:yyyyMM}{serial:4}", Reset: rules.Yearly}
+
+func TestVersionThatWouldRepeatUsesNoSerial(t *testing.T) {
+	net := &network{}
+	unused := handle(t, open(t, net, yearly))
+	next(t, open(t, net, monthly))
+	_, err := unused.Next(t.Context())
+	require.ErrorIs(t, err, allocator.ErrInvalidRule, "a handle binds nothing; the first to issue wins")
+	assert.Len(t, net.seen(), 1)
+}
+
+// flushable is a store that can lose its record of versions.
+type flushable struct {
+	network
+	log logbook.Memory
+}
+
+func (l *flushable) Logs() []logbook.Log { return []logbook.Log{&l.log} }
+
+func TestVersionGoesOnRecordAgainAfterAStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := &flushable{}
+		seq := handle(t, open(t, store, monthly))
+		take(t, seq, 1)
+		synctest.Wait()
+		store.log = logbook.Memory{}
+		store.set(faults{fail: errStop})
+		take(t, seq, 9)
+		synctest.Wait()
+		store.set(faults{})
+		take(t, seq, 1)
+		synctest.Wait()
+		_, err := open(t, store, yearly).Next(t.Context(), "r")
+		assert.ErrorIs(t, err, allocator.ErrInvalidRule)
+	})
 }
 
 // noting is a leaser that is told of dropped stock.

@@ -122,8 +122,6 @@ type batching struct {
 	batches [][]leaser.Tail
 }
 
-func (l *batching) Self() leaser.Leaser { return l }
-
 func (l *batching) HandBackAll(ctx context.Context, tails []leaser.Tail) (taken []bool, err error) {
 	l.batches = append(l.batches, tails)
 	taken = make([]bool, len(tails))

@@ -129,8 +129,8 @@ func (a *Allocator) DropStock(upTo map[string]int64) {
 	}
 }
 
-// Ready returns nil if the allocator can serve: it holds stock that a rule in
-// force can use now, or else its leaser passes a Probe or, lacking that, a Ping.
+// Ready returns nil if the allocator can serve: it holds stock that a rule in force can use
+// now, or has a gapless rule whose ledger answers, or else its leaser passes a Probe or, lacking that, a Ping.
 func (a *Allocator) Ready(ctx context.Context) error {
 	if a.table.closed.Load() {
 		return ErrClosed
@@ -141,6 +141,9 @@ func (a *Allocator) Ready(ctx context.Context) error {
 		if b.holding(now).Stock > 0 && a.canUse(ctx, b, now) {
 			return nil
 		}
+	}
+	if a.servesGapless(ctx) {
+		return nil
 	}
 	switch l := a.supplier.leaser.(type) {
 	case leaser.Prober:

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/alicebob/miniredis/v2"
@@ -46,6 +47,8 @@ func (a *app) useEmbeddedStores(ctx context.Context, cfg *config.Config) (stop f
 	// This server has no identity, and needs none: it cannot outlive the process.
 	cfg.Redis = config.Redis{URL: "redis://" + server.Addr(), KeyPrefix: cfg.Redis.KeyPrefix, Durable: true}
 	cfg.Ledger = config.Ledger{Own: &ledger.Memory{}}
+	// The notice that a restart of Redis costs nothing would be untrue here.
+	cfg.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	if len(cfg.Rules) == 0 {
 		if cfg.Defaults().ScrambleSecret.IsZero() {
 			cfg.ScrambleSecret = rules.NewSecret(rand.Text())

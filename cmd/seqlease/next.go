@@ -43,6 +43,9 @@ A gapless rule needs --ref, and gives the same number each time that it is asked
 				}
 				return a.printNumberFor(ctx, sys, rule.ID(), vars, doc)
 			}
+			if rule.Spec().Gapless {
+				return usage("rule %q is gapless, so each number belongs to a document; name it, as --ref order-8412", rule.ID())
+			}
 			batch, err := sys.TakeOnce(ctx, rule, count, at, vars...)
 			if err != nil {
 				return err

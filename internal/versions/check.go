@@ -32,7 +32,7 @@ type check struct {
 func (r *Record) check(ctx context.Context, proposed []*rules.Rule, file map[string]*rules.Rule) (*check, error) {
 	c := &check{Record: r, nearByID: map[string][]*known{}, overlaps: Newcomers{}}
 	for _, rule := range proposed {
-		switch k := r.all[versionOf(rule).key()]; {
+		switch k := r.all[ruleKey(rule)]; {
 		case k != nil && k.State == Issuing:
 			c.issuing = append(c.issuing, rule)
 		default:
@@ -79,7 +79,7 @@ func (c *check) findNear(file map[string]*rules.Rule) {
 		if k.State == Forgotten || !isNear(k.spec) {
 			continue
 		}
-		if mate := file[k.ID]; mate == nil || !mate.Spec().AllowOverlap || versionOf(mate).key() != key {
+		if mate := file[k.ID]; mate == nil || !mate.Spec().AllowOverlap || ruleKey(mate) != key {
 			found = append(found, k)
 		}
 	}
@@ -109,7 +109,7 @@ func (c *check) checkOne(ctx context.Context, rule *rules.Rule) error {
 	case !waived:
 		return fmt.Errorf("%w. Rule %q has had that pattern, so its numbers may be in use; if they are not, run: %s",
 			err, overlap.Other.ID(), forgetCommand(overlap.Other.ID()))
-	case c.all[versionOf(rule).key()].spends():
+	case c.all[ruleKey(rule)].spends():
 		return fmt.Errorf("%w %q: a later version of it (%s) has replaced this one, which may not come back, since both can print %s; "+
 			"use the later one, change the fixed text, or if its numbers are not in use run: %s",
 			rules.ErrInvalidRule, rule.ID(), overlap.Other.Spec().Pattern, exampleOf(overlap), forgetCommand(rule.ID()))
@@ -163,9 +163,8 @@ func (c *check) entries(ctx context.Context) (entries []logbook.Entry, err error
 		}
 	}
 	for _, rule := range slices.Concat(c.newcomers, c.issuing) {
-		v := versionOf(rule)
-		if key := v.key(); rule.SerialWidth() > 0 && !c.all[key].lets(rule) {
-			entries = append(entries, c.restate(key, v, Issuing))
+		if key := ruleKey(rule); rule.SerialWidth() > 0 && !c.all[key].lets(rule) {
+			entries = append(entries, c.restate(key, NewVersion(rule.ID(), rule.Spec(), Issuing), Issuing))
 		}
 	}
 	return entries, context.Cause(ctx)

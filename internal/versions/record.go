@@ -101,7 +101,7 @@ func (r *Record) Has(ctx context.Context, rule *rules.Rule) bool {
 }
 
 func (r *Record) has(ctx context.Context, rule *rules.Rule) (bool, error) {
-	truth, key := r.books[0], versionOf(rule).key()
+	truth, key := r.books[0], ruleKey(rule)
 	value, err := truth.Log.Latest(ctx, truth.Name, key)
 	if err != nil {
 		return false, faultOf(err)

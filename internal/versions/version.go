@@ -2,7 +2,6 @@ package versions
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,28 +63,28 @@ func (v Version) Spec() (spec rules.Spec, err error) {
 	return rules.Spec{Pattern: known.Pattern}, err
 }
 
-// key is the same for all versions of an id that print the same numbers from the same counters.
+// keyOf is the same for all rules of an id that print the same numbers from the same counters.
+func keyOf(id string, spec rules.Spec) string {
+	spec.Zone, spec.DayStart, spec.AllowOverlap = "", "", false
+	return NewVersion(id, spec, Issuing).digest()
+}
+
+func ruleKey(rule *rules.Rule) string { return keyOf(rule.ID(), rule.Spec()) }
+
 func (v Version) key() string {
-	text := v.Rule
 	if spec, err := v.Spec(); err == nil {
-		spec.Zone, spec.DayStart, spec.AllowOverlap = "", "", false
-		text = NewVersion(v.ID, spec, v.State).Rule
+		return keyOf(v.ID, spec)
 	}
-	sum := sha256.Sum256(text)
-	return fmt.Sprintf("%s:%q", hex.EncodeToString(sum[:12]), v.ID)
+	return v.digest()
 }
 
-// Is reports whether v is the version that spec gives id.
-func (v Version) Is(id string, spec rules.Spec) bool {
-	return v.key() == NewVersion(id, spec, v.State).key()
+func (v Version) digest() string {
+	sum := sha256.Sum256(v.Rule)
+	return fmt.Sprintf("%x:%q", sum[:12], v.ID)
 }
 
-func versionOf(rule *rules.Rule) Version { return NewVersion(rule.ID(), rule.Spec(), Issuing) }
-
-// Same reports whether two rules are one version.
-func Same(a, b *rules.Rule) bool {
-	return a != nil && b != nil && versionOf(a).key() == versionOf(b).key()
-}
+// Same reports whether two specs are one version of an id.
+func Same(a, b rules.Spec) bool { return a.Pattern == b.Pattern && keyOf("", a) == keyOf("", b) }
 
 // A known version is one that a [Record] has read.
 type known struct {

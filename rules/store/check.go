@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func (s *Store) Check(ctx context.Context, specs map[string]rules.Spec) error {
 		if err != nil {
 			return err
 		}
-		if !versions.Same(rule, s.fixed[id]) {
+		if fixed := s.fixed[id]; fixed == nil || !versions.Same(rule.Spec(), fixed.Spec()) {
 			file = nil
 		}
 		asked = append(asked, rule)
@@ -81,10 +82,15 @@ func (s *Store) judge(ctx context.Context, snap *snapshot, changed, file map[str
 			size++
 		}
 		// A waiver can be removed before the version that needed it has issued.
-		if before := old.rule(s.defaults); versions.Same(before, rule) && old.spec.AllowOverlap && !old.isHandWritten() {
-			rule = before
-		} else if err := v.learnIfIssued(ctx, old); err != nil {
-			return nil, err
+		goesOn := versions.Same(old.spec, rule.Spec()) && !old.isHandWritten()
+		if goesOn && old.spec.AllowOverlap {
+			rule = cmp.Or(old.rule(s.defaults), rule)
+		}
+		// An earlier release or another system may have drawn from the value that goes.
+		if old.stored && !goesOn && v.mayReadCounter() {
+			if err := s.record.Learn(ctx, s.unrecorded(ctx, old)); err != nil {
+				return nil, err
+			}
 		}
 		asked = append(asked, rule)
 	}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/seqlease/seqlease/internal/versions"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
@@ -18,16 +17,6 @@ const maxCounterReads = 2000
 func (v *verdict) mayReadCounter() bool {
 	v.counterReads++
 	return v.counterReads <= maxCounterReads
-}
-
-// learnIfIssued keeps the value that an edit replaces from passing for one that
-// never issued, if an earlier release or another system has drawn from it.
-func (v *verdict) learnIfIssued(ctx context.Context, old row) error {
-	rule := old.rule(v.defaults)
-	if rule == nil || versions.Same(rule, v.changed[old.id]) && !old.isHandWritten() || !v.mayReadCounter() {
-		return nil
-	}
-	return v.record.Learn(ctx, v.unrecorded(ctx, old))
 }
 
 // checkCounter refuses a rule that would print the serials of today's counter in

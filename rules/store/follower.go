@@ -187,10 +187,10 @@ func (f *follower) follow(ctx context.Context, r row) error {
 // check passes at once a value that the store has checked, if it follows on from the one in use.
 func (f *follower) check(ctx context.Context, r row, rule *rules.Rule) error {
 	old := f.followed[r.id]
-	if versions.Same(old.rule, rule) {
-		return nil
-	}
 	if old.rule != nil {
+		if versions.Same(old.rule.Spec(), r.spec) {
+			return nil
+		}
 		if err := f.checkSuccession(ctx, old, r, rule); err != nil {
 			return err
 		}

@@ -112,11 +112,11 @@ func (r row) earlierVersions(j journal, wanted func(rules.Spec) bool) (found []v
 			continue
 		}
 		spec.Zone, spec.DayStart = r.spec.Zone, r.spec.DayStart // a history kept neither
-		v := versions.NewVersion(r.id, spec, versions.Replaced)
-		if v.Is(r.id, r.spec) && (i == len(all)-1 || !r.isHandWritten()) {
-			v = versions.NewVersion(r.id, r.spec, versions.Issuing)
+		state := versions.Replaced
+		if versions.Same(spec, r.spec) && (i == len(all)-1 || !r.isHandWritten()) {
+			spec, state = r.spec, versions.Issuing
 		}
-		found = append(found, v)
+		found = append(found, versions.NewVersion(r.id, spec, state))
 	}
 	return found
 }

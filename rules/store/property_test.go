@@ -28,7 +28,7 @@ var (
 			Pattern:      rapid.SampledFrom([]string{"A{serial:4}", "A0{serial:3}", "B{date:yy}{serial:3}"}).Draw(t, "pattern"),
 			Key:          rapid.SampledFrom([]string{"", "k", "l"}).Draw(t, "key"),
 			Reset:        rapid.SampledFrom([]rules.Reset{"", rules.Never}).Draw(t, "reset"),
-			AllowOverlap: rapid.IntRange(0, 5).Draw(t, "waiver") == 5,
+			AllowOverlap: rapid.IntRange(0, 3).Draw(t, "waiver") == 1,
 			Ordered:      rapid.Bool().Draw(t, "ordered"),
 		}
 	})
@@ -41,6 +41,7 @@ type world struct {
 	processes [3]process
 	saved     map[string]string // a snapshot of Redis
 
+	written map[string][]rules.Spec
 	printed map[string][]*rules.Rule
 	waived  map[string]bool // the versions that have carried a waiver
 	issuing [3]map[string]bool
@@ -53,6 +54,10 @@ func versionName(id string, s rules.Spec) string {
 
 func (w *world) spec(t *rapid.T, id string) rules.Spec {
 	spec := anySpec.Draw(t, "spec")
+	if earlier := w.written[id]; len(earlier) > 0 && rapid.Bool().Draw(t, "roll back") {
+		spec = rapid.SampledFrom(earlier).Draw(t, "earlier")
+	}
+	w.written[id] = append(w.written[id], spec)
 	if spec.AllowOverlap {
 		w.waived[versionName(id, spec)] = true
 	}
@@ -63,6 +68,7 @@ func (w *world) deploy(t *rapid.T) {
 	i, id := rapid.IntRange(0, 2).Draw(t, "process"), anyID.Draw(t, "id")
 	w.processes[i].stop()
 	w.processes[i], w.issuing[i] = w.site.start(t, specs{id: w.spec(t, id)}), map[string]bool{}
+	w.drawIn(t, i)
 }
 
 func (w *world) edit(t *rapid.T) {
@@ -105,10 +111,14 @@ func (w *world) lose(t *rapid.T) {
 
 func (w *world) draw(t *rapid.T) {
 	i := rapid.IntRange(0, 2).Draw(t, "process")
-	p := w.processes[i]
 	if rapid.Bool().Draw(t, "refresh") {
-		require.NoError(t, p.RefreshRules(t.Context()))
+		require.NoError(t, w.processes[i].RefreshRules(t.Context()))
 	}
+	w.drawIn(t, i)
+}
+
+func (w *world) drawIn(t *rapid.T, i int) {
+	p := w.processes[i]
 	for _, id := range []string{"a", "b", "c"} {
 		number, err := p.Next(t.Context(), id)
 		if requireNilOrRefusal(t, err); err != nil {
@@ -134,13 +144,13 @@ func TestUnderALedgerNoTextComesTwiceWithoutAWaiver(t *testing.T) {
 		server.Do("FLUSHALL")
 		w := &world{
 			server: server, site: site{url: server.URL(), book: &ledger.Memory{}},
-			printed: map[string][]*rules.Rule{}, waived: map[string]bool{}, draws: &draws,
+			written: map[string][]rules.Spec{}, printed: map[string][]*rules.Rule{}, waived: map[string]bool{}, draws: &draws,
 		}
 		for i := range w.processes {
 			w.processes[i], w.issuing[i] = w.site.start(t, nil), map[string]bool{}
 			defer func() { w.processes[i].stop() }()
 		}
-		t.Repeat(map[string]func(*rapid.T){"deploy": w.deploy, "edit": w.edit, "save": w.save, "lose": w.lose, "draw": w.draw, "draw again": w.draw})
+		t.Repeat(map[string]func(*rapid.T){"deploy": w.deploy, "edit": w.edit, "save": w.save, "lose": w.lose, "draw": w.draw, "deploy again": w.deploy})
 	})
 	require.Greater(t, draws, 100, "a run that draws little shows little")
 }

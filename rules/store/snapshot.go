@@ -53,8 +53,10 @@ type snapshot struct {
 // rows returns every id that has a value or a history, in order.
 func (snap *snapshot) rows() []row {
 	snap.decodeOnce.Do(func() {
-		for _, id := range union(sortedKeys(snap.values), sortedKeys(snap.histories)) {
-			snap.decoded = append(snap.decoded, snap.row(id))
+		ids := union(slices.Collect(maps.Keys(snap.values)), slices.Collect(maps.Keys(snap.histories)))
+		snap.decoded = make([]row, len(ids))
+		for i, id := range ids {
+			snap.decoded[i] = snap.row(id)
 		}
 	})
 	return snap.decoded

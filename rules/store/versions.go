@@ -140,7 +140,7 @@ func (s *Store) Versions(ctx context.Context, id string) (all []*rules.Rule, err
 // earlierRule returns nil for the version that is in force, and for one that cannot be read.
 func (s *Store) earlierRule(v versions.Version, inForce *rules.Rule) *rules.Rule {
 	spec, err := v.Spec()
-	if err != nil || inForce != nil && v.Is(inForce.ID(), inForce.Spec()) {
+	if err != nil || inForce != nil && versions.Same(spec, inForce.Spec()) {
 		return nil
 	}
 	rule, _ := rules.CompileRecorded(v.ID, spec, s.defaults)

@@ -147,6 +147,7 @@ type draft struct {
 
 func TestPreviewOfARuleThatIsNotSaved(t *testing.T) {
 	s := serve(t, httpapi.Options{})
+	before := s.redis.Dump()
 	assert.JSONEq(t, `{"sample":"N2603-SH-001","key":"seqlease:n:N2603-SH-","capacity":999,"reset":"month","next_reset":"2026-04-01T00:00:00Z",
 		"vars":{"site":"SH"},"warnings":[],"clashes":[]}`,
 		s.ok("POST /v1/preview", `{"rule":{"pattern":"N{date:yyMM}-{var:site}-{serial:3}"},"vars":{"site":"SH"},"at":"2026-03-31"}`))
@@ -166,7 +167,7 @@ func TestPreviewOfARuleThatIsNotSaved(t *testing.T) {
 	}
 	s.fails(400, "invalid_request", "POST /v1/preview", `{"pattern":"X{serial:3}"}`)
 	s.fails(400, "invalid_variable", "POST /v1/preview", `{"rule":{"pattern":"X{serial:3}"},"vars":{"site":"SH"}}`)
-	assert.Empty(t, s.redis.Keys())
+	assert.Equal(t, before, s.redis.Dump())
 }
 
 func TestPreviewWarnsOfAnEditThatRepeatsNumbers(t *testing.T) {

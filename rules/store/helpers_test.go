@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -46,33 +47,31 @@ type process struct {
 	stop  func()
 }
 
-// start begins a process. Its answer to a loss is to skip, so that only the record of versions can refuse a draw.
-func (s site) start(t require.TestingT, file specs) process {
-	log := &bytes.Buffer{}
-	logger := slog.New(slog.NewTextHandler(log, nil))
-	connection := leaser.Connection{URL: s.url}
-	defaults := rules.Defaults{Zone: "UTC", OnLoss: rules.LossSkip, ScrambleSecret: rules.NewSecret(firstSecret)}
-	counters, err := leaser.NewRedis(leaser.RedisOptions{Connection: connection, Durable: true, Logger: logger})
-	require.NoError(t, err)
-	var l leaser.Leaser = counters
-	closeLedger := func() error { return nil }
-	if s.book != nil {
-		ledgered, err := ledger.NewLeaser(counters, s.book, ledger.Options{StandIn: true, Logger: logger})
-		require.NoError(t, err)
-		l, closeLedger = ledgered, ledgered.Close
+// config has a Redis with no ledger skip after a loss, so that only the record of versions can refuse a draw.
+func (s site) config(file specs) *config.Config {
+	cfg := &config.Config{
+		Redis: config.Redis{URL: s.url}, Zone: "UTC", ScrambleSecret: rules.NewSecret(firstSecret),
+		Rules: file, RulesRefresh: rules.Duration(time.Hour), Logger: slog.New(slog.DiscardHandler),
 	}
-	stored, err := store.New(store.Options{Connection: connection, Defaults: defaults, Fixed: file, Leaser: l})
+	if s.book == nil {
+		cfg.OnLoss = rules.LossSkip
+	} else {
+		cfg.Ledger = config.Ledger{Own: s.book, StandIn: true}
+	}
+	return cfg
+}
+
+func (s site) init(t require.TestingT) {
+	require.NoError(t, s.config(nil).Init(context.Background(), config.InitOptions{}))
+}
+
+func (s site) start(t require.TestingT, file specs) process {
+	cfg, log := s.config(file), &bytes.Buffer{}
+	cfg.Logger = slog.New(slog.NewTextHandler(log, nil))
+	sys, err := cfg.NewSystem()
 	require.NoError(t, err)
-	watcher := stored.Watch(store.WatchOptions{Refresh: time.Hour, Logger: logger})
-	a, err := allocator.New(l, file, allocator.Options{Defaults: defaults, Source: watcher, Logger: logger})
-	require.NoError(t, err)
-	return process{a, stored, log, func() {
-		_ = a.Close(context.Background()) // a test may have taken Redis away
-		watcher.Close()
-		assert.NoError(t, closeLedger())
-		assert.NoError(t, stored.Close())
-		assert.NoError(t, counters.Close())
-	}}
+	stop := func() { _ = sys.Close(context.Background()) } // a test may have taken Redis away
+	return process{sys.Allocator, sys.Store, log, stop}
 }
 
 // run is start for a process that lasts as long as the test.

@@ -15,7 +15,9 @@ import (
 
 func withLedger(t *testing.T) (*redistest.Server, site) {
 	server := redistest.Start(t)
-	return server, site{url: server.URL(), book: &ledger.Memory{}}
+	here := site{url: server.URL(), book: &ledger.Memory{}}
+	here.init(t)
+	return server, here
 }
 
 func TestWithALedgerAnEditOutlivesARollback(t *testing.T) {
@@ -78,12 +80,10 @@ func TestALedgerThatIsBehindIsRefilledFromRedis(t *testing.T) {
 	put(t, unledgered, "a", rules.Spec{Pattern: "AA{serial:3}"})
 
 	here.book = &ledger.Memory{}
-	refused, err := here.run(t, nil).store.Init(t.Context())
-	require.NoError(t, err)
-	require.Empty(t, refused)
+	here.init(t)
 	server.Do("FLUSHALL")
 	assert.Equal(t, "AA001", here.draw(t, "a", 1))
-	_, err = here.try(t, "twin", specs{"twin": {Pattern: "A{serial:3}", Key: "k"}})
+	_, err := here.try(t, "twin", specs{"twin": {Pattern: "A{serial:3}", Key: "k"}})
 	assert.ErrorContains(t, err, "can both print A001")
 }
 

@@ -146,6 +146,7 @@ func TestUnderALedgerNoTextComesTwiceWithoutAWaiver(t *testing.T) {
 			server: server, site: site{url: server.URL(), book: &ledger.Memory{}},
 			written: map[string][]rules.Spec{}, printed: map[string][]*rules.Rule{}, waived: map[string]bool{}, draws: &draws,
 		}
+		w.site.init(t)
 		for i := range w.processes {
 			w.processes[i], w.issuing[i] = w.site.start(t, nil), map[string]bool{}
 			defer func() { w.processes[i].stop() }()

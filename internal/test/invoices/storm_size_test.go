@@ -1,0 +1,5 @@
+//go:build !faults
+
+package invoices
+
+const stormDocuments, stormTenants = 240, 6

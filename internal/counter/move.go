@@ -138,7 +138,7 @@ func (s *Store) move(ctx context.Context, to *Store, there Scene, own OwnKeys) (
 	if err := to.enterNames(ctx, copies, expect); err != nil {
 		return done, err
 	}
-	if done.Carried, err = to.merge(ctx, copies, false, movingTerms); err != nil {
+	if done.Carried, err = to.merge(ctx, copies, false, func(c Copy) redisconn.Args { return movingTerms(c).Text("on", there.on) }); err != nil {
 		return done, err
 	}
 	done.Vouched = here.stamped

@@ -116,6 +116,10 @@ func (s *Store) Recover(ctx context.Context, rec Recovery) (done Recovered, err 
 	if done, err = s.raiseAll(ctx, due, rec, scene.on, opened.Floors.highest()); err != nil {
 		return done, err
 	}
+	// A primary that lost its keys before the scan got no write, so nothing has checked its ID yet.
+	if now, err := s.Scene(ctx); err != nil || now.on != scene.on {
+		return done, cmp.Or(err, errStale)
+	}
 	floors := rec.floors(opened)
 	stamped, err := s.mark(ctx, slices.Concat(expect, floors.fields()).Flag("!ledger", rec.LedgerInUse).Flag("stamp", true))
 	done.Floors = stamped.Floors

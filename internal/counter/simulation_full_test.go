@@ -1,0 +1,5 @@
+//go:build faults
+
+package counter_test
+
+func init() { interleavings = 100_000 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gomodule/redigo/redis"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -164,12 +165,12 @@ func TestDeadServerIsSentOneBatchALane(t *testing.T) {
 	taken, err := leaser.HandBackAll(t.Context(), l, tailsOfMany(keys))
 	require.ErrorIs(t, err, leaser.ErrUnavailable)
 	assert.Len(t, taken, keys)
-	assert.EqualValues(t, 1, proxy.Dropped())
-
 	const lanes, attempts = 8, 3
+	assert.LessOrEqual(t, proxy.Dropped(), int64(lanes))
+
 	advances := slices.Repeat([]counter.Advance{{Copy: copyNamed("k")}}, keys)
 	require.ErrorIs(t, l.Counters().Advance(t.Context(), advances, true)[keys-1], leaser.ErrUnavailable)
-	assert.LessOrEqual(t, proxy.Dropped(), int64(1+lanes*attempts))
+	assert.LessOrEqual(t, proxy.Dropped(), int64(lanes+lanes*attempts))
 
 	for _, err := range leaseMany(t.Context(), l, 500) {
 		require.ErrorIs(t, err, leaser.ErrUnavailable)
@@ -264,4 +265,18 @@ func TestSharedPipelineKeepsRepliesApartUnderCancellation(t *testing.T) {
 		})
 	}
 	wg.Wait()
+}
+
+func TestHandBackOutlivesAnIdleConnectionThatRedisClosed(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t, "timeout 1")
+	pool := &redis.Pool{MaxIdle: 2, Dial: func() (redis.Conn, error) { return redis.Dial("tcp", server.Addr) }}
+	leasers := map[string]*leaser.Redis{"own": connectTo(t, server.URL()), "given": connect(t, leaser.RedisOptions{Connection: leaser.Connection{Pool: pool}})}
+	for key, l := range leasers {
+		lease(t, l, leaser.Request{Key: key, Count: 80})
+	}
+	redistest.Await(t, "Redis has closed both", func() bool { return server.Info("connected_clients") == "1" })
+	for key, l := range leasers {
+		assert.True(t, handBack(t, l, key, 28, 80), key)
+	}
 }

@@ -64,15 +64,22 @@ func allCounters(ctx context.Context, l *leaser.Redis) ([]counter.Copy, error) {
 
 func span(first, last int64) leaser.Range { return leaser.Range{First: first, Last: last} }
 
+func conforms(t *testing.T, l *leaser.Redis) {
+	require.NoError(t, l.Init(t.Context()))
+	leasertest.Run(t, l)
+}
+
 func TestConformance(t *testing.T) {
 	t.Run("memory", func(t *testing.T) { leasertest.Run(t, &leaser.Memory{}) })
-	t.Run("miniredis", func(t *testing.T) { leasertest.Run(t, connectTo(t, "redis://"+miniredis.RunT(t).Addr())) })
-	t.Run("redis", func(t *testing.T) { leasertest.Run(t, connectTo(t, redistest.Start(t).URL())) })
+	t.Run("miniredis", func(t *testing.T) {
+		conforms(t, connect(t, leaser.RedisOptions{Connection: leaser.Connection{URL: "redis://" + miniredis.RunT(t).Addr()}, Durable: true}))
+	})
+	t.Run("redis", func(t *testing.T) { conforms(t, connectTo(t, redistest.Start(t).URL())) })
 	t.Run("own pool", func(t *testing.T) {
 		server := redistest.Start(t)
 		pool := &redis.Pool{MaxIdle: 2, MaxActive: 2, Wait: true, Dial: func() (redis.Conn, error) { return redis.Dial("tcp", server.Addr) }}
 		l := connect(t, leaser.RedisOptions{Connection: leaser.Connection{Pool: pool}})
-		leasertest.Run(t, l)
+		conforms(t, l)
 		require.NoError(t, l.Close())
 		assert.NoError(t, pool.Get().Err(), "the caller's pool stays open")
 	})

@@ -14,7 +14,6 @@ import (
 
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
-	"github.com/seqlease/seqlease/leaser/leasertest"
 )
 
 var one = leaser.Request{Key: "k", Count: 1}
@@ -178,7 +177,7 @@ func TestSentinelWithPasswordsAndTLSOutlivesAFrozenPrimary(t *testing.T) {
 	}
 	patient := connection
 	patient.Timeout = time.Minute
-	leasertest.Run(t, connect(t, leaser.RedisOptions{Connection: patient, WaitReplicas: 1}))
+	conforms(t, connect(t, leaser.RedisOptions{Connection: patient, WaitReplicas: 1}))
 	l := connect(t, leaser.RedisOptions{Connection: connection, WaitReplicas: 1})
 	before := leaseEventually(t, l, one)
 
@@ -223,7 +222,7 @@ func checkCluster(t *testing.T, cluster *redistest.Cluster, connection leaser.Co
 		lease(t, l, leaser.Request{Key: want[i], Count: 1})
 	}
 	assert.Equal(t, want, keysUnder(t, l, ""))
-	leasertest.Run(t, l)
+	conforms(t, l)
 
 	t.Run("a batch follows a slot that has moved", func(t *testing.T) {
 		require.NoError(t, errors.Join(leaseMany(t.Context(), l, 300)...))

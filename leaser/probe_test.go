@@ -8,7 +8,6 @@ import (
 
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
-	"github.com/seqlease/seqlease/leaser/leasertest"
 )
 
 // leaseRights is all that a user which only leases is given.
@@ -56,5 +55,5 @@ func TestServersTellWhatAScriptCanSee(t *testing.T) {
 }
 
 func TestEveryScriptPassesAStrictProxy(t *testing.T) {
-	leasertest.Run(t, connectTo(t, redistest.StartStrictProxy(t, redistest.Start(t)).URL()))
+	conforms(t, connectTo(t, redistest.StartStrictProxy(t, redistest.Start(t)).URL()))
 }

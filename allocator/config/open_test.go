@@ -34,7 +34,9 @@ func TestMain(m *testing.M) {
 
 func open(t *testing.T, server *redistest.Server, redisFields, rest string) *allocator.Allocator {
 	t.Helper()
-	a, err := load(t, fmt.Sprintf("redis: {url: %q, %s}\n%s", server.URL(), redisFields, rest)).Open(t.Context())
+	cfg := load(t, fmt.Sprintf("redis: {url: %q, %s}\n%s", server.URL(), redisFields, rest))
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
+	a, err := cfg.Open(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = a.Close(context.Background()) })
 	return a

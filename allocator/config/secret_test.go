@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,6 +24,10 @@ func assemble(t *testing.T, cfg *config.Config) *config.System {
 	t.Helper()
 	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	sys, err := cfg.Assemble(t.Context())
+	if errors.Is(err, leaser.ErrCounterLost) { // its Redis is new
+		require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
+		sys, err = cfg.Assemble(t.Context())
+	}
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = sys.Close(context.Background()) })
 	return sys

@@ -68,7 +68,7 @@ func TestClockEventsAndWarningsReachTheCaller(t *testing.T) {
 func TestDurableLetsAnInvoiceGoOnAfterARestart(t *testing.T) {
 	for durable, want := range map[bool]string{true: "R0002", false: "R0102"} {
 		server := redistest.Start(t, "appendonly yes", "appendfsync always")
-		a := open(t, server, fmt.Sprint("durable: ", durable), ordered+"loss_skip: 100")
+		a := open(t, server, fmt.Sprint("durable: ", durable), ordered+"on_loss: skip\nloss_skip: 100")
 		next(t, a, "r")
 		server.Restart()
 		assert.Equal(t, want, next(t, a, "r"))
@@ -112,7 +112,7 @@ func TestEachKindOfLedgerSurvivesAFlush(t *testing.T) {
 			require.ErrorIs(t, err, ledger.ErrNotInitialized)
 			sys, err := cfg.NewSystem()
 			require.NoError(t, err)
-			require.NoError(t, sys.Ledger.Init(t.Context()))
+			require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 			_, err = sys.Admin.Advance(t.Context(), "seqlease:n:R", 51, admin.AdvanceOptions{})
 			require.NoError(t, err)
 			require.NoError(t, sys.Close(t.Context()))
@@ -132,6 +132,10 @@ func TestOnlyAStandInStartsWithoutRedis(t *testing.T) {
 	assert.ErrorContains(t, err, "SEQLEASE_LEDGER_URL", "settings with no ledger are a slip")
 
 	cfg.Ledger.Own = &ledger.Memory{}
+	away := cfg.Redis.URL
+	cfg.Redis.URL = redistest.Start(t).URL()
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
+	cfg.Redis.URL = away
 	assert.Equal(t, "R0001", next(t, assemble(t, cfg).Allocator, "r"))
 	cfg.Ledger.StandIn = false
 	_, err = cfg.Assemble(t.Context())
@@ -151,7 +155,8 @@ func TestHighWaterByKeyIsRightForEveryKindOfRule(t *testing.T) {
 	postgres.Exec(postgres.URL(), "CREATE TABLE orders (number text, counter_key text NOT NULL, serial bigint NOT NULL)")
 	ctx, db := context.Background(), postgres.DB(postgres.URL())
 	t.Setenv("SEQLEASE_SCRAMBLE_SECRET", "a secret of enough bytes")
-	cfg := on(t, server, `loss_skip: 100
+	cfg := on(t, server, `on_loss: skip
+loss_skip: 100
 rules:
   never: {pattern: "N{serial:4}"}
   daily: {pattern: "D{date:yyMMdd}{serial:4}"}

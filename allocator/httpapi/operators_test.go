@@ -111,19 +111,30 @@ func TestAnOperatorSeesALossAndMendsIt(t *testing.T) {
 	assert.Equal(t, "INV/../053", s.ok(drawInvoice, ""))
 }
 
-func TestDoctorIsAskedOnceForManyReaders(t *testing.T) {
+func TestAStopShowsEverywhereAndEndsWithARecovery(t *testing.T) {
 	server := redistest.Start(t)
-	s := serveOn(t, server.URL(), httpapi.Options{})
-	var risks []string
-	for _, finding := range read[struct{ Findings []doctor.Finding }](s, "GET /v1/doctor", "").Findings {
-		if finding.Verdict == doctor.Risk {
-			risks = append(risks, finding.Check)
-		}
-	}
-	assert.Contains(t, risks, "crash")
-	asked := server.Calls("config|get")
-	s.ok("GET /v1/doctor", "")
-	assert.Equal(t, asked, server.Calls("config|get"))
+	s := serveOn(t, server.URL(), httpapi.Options{AdminToken: "admin"}, withInvoices)
+	s.ok("POST /v1/rules/invoice/next", `{"count":52}`)
+	assert.False(t, read[admin.Diagnosis](s, "GET /v1/recovery?brief=true", "").Stopped)
+	server.Do("FLUSHALL")
+
+	assert.Contains(t, read[admin.Diagnosis](s, "GET /v1/recovery?brief=true", "").Summary, "flushed")
+	assert.Contains(t, read[admin.Overview](s, "GET /v1/overview", "").Stop.Summary, "flushed")
+	first := read[struct{ Findings []doctor.Finding }](s, "GET /v1/doctor", "").Findings[0]
+	assert.Equal(t, []string{"stop", "risk"}, []string{first.Check, string(first.Verdict)})
+	assert.Contains(t, s.fails(503, "counter_lost", drawInvoice, "").Body.String(), "seqlease recover")
+
+	const recover = "POST /v1/recovery"
+	id := read[admin.Diagnosis](s, "GET /v1/recovery", "").Server
+	body := fmt.Sprintf(`{"server":%q,"skip":0,"records":"%s,60"}`, id, invoiceKey)
+	s.fails(401, "unauthorized", recover, body)
+	s.fails(400, "invalid_request", recover, fmt.Sprintf(`{"server":%q}`, id), asAdmin)
+	s.fails(400, "invalid_request", recover, fmt.Sprintf(`{"server":%q,"skip":0}`, id), asAdmin)
+	s.fails(400, "invalid_request", recover, fmt.Sprintf(`{"server":%q,"skip":9,"records":"nobody,5"}`, id), asAdmin)
+	assert.Equal(t, 1, read[admin.Recovered](s, recover, body, asAdmin).Recovered)
+	s.fails(409, "stale_recovery", recover, body, asAdmin)
+	assert.Equal(t, "INV/../061", s.ok(drawInvoice, ""))
+	assert.Nil(t, read[admin.Overview](s, "GET /v1/overview", "").Stop)
 }
 
 func TestEventsAndTotals(t *testing.T) {

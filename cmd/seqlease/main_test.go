@@ -14,6 +14,8 @@ import (
 	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
+const register = "{seqlease:n:}:register"
+
 // cli runs the command in this process, with the example config, against one Redis.
 type cli struct {
 	t   *testing.T
@@ -32,7 +34,9 @@ func newCLI(t *testing.T, url string) cli {
 
 func withRedis(t *testing.T) (cli, *redistest.Server) {
 	server := redistest.Start(t)
-	return newCLI(t, server.URL()), server
+	c := newCLI(t, server.URL())
+	c.ok("init --config " + os.DevNull)
+	return c, server
 }
 
 func (c cli) run(line string) (code int, stdout, stderr string) {
@@ -172,21 +176,25 @@ func TestCountersCommands(t *testing.T) {
 	c.ok("counters advance " + key + " --to 0123")
 	c.ok("counters advance " + key + " --to 50")
 	assert.Equal(t, "WZ-SH-0124\n", c.ok("next zone --var site=SH"))
-	server.Do("SET", "seqlease:n:junk", "x")
+	c.ok("next zone --var site=junk")
+	server.Do("SET", "seqlease:n:WZ-junk-", "x")
 	assert.Regexp(t, `WZ-SH- +124 +1.2% +never +ok\n.*junk.*bad counter`, c.ok("counters list"))
 	assert.JSONEq(t, `[]`, c.ok("counters list other --json"))
 
 	c.ok("rules put strict --pattern S{serial:4} --on-loss refuse")
 	c.ok("next strict -n 5")
 	server.Do("DEL", "seqlease:n:S")
-	c.fails(exitRefused, "next strict", "counters advance")
+	c.fails(exitRefused, "next strict", "seqlease recover")
 	assert.Regexp(t, `highest leased +5\n(?s).*refused`, c.ok("counters show seqlease:n:S"))
-	c.ok("counters advance seqlease:n:S --to 5")
+	c.fails(exitUsage, "counters advance seqlease:n:S --to 5", "records leave out the stock")
+	c.ok("counters advance seqlease:n:S --to 5 --skip 0")
 	assert.Equal(t, "S0006\n", c.ok("next strict"))
 }
 
 func TestDoctorExitsNonZeroOnARisk(t *testing.T) {
 	c, server := withRedis(t)
+	assert.Regexp(t, `note +crash .*stop until seqlease recover`, c.ok("doctor"))
+	t.Setenv("SEQLEASE_CONFIG", tempFile(t, "on_loss: skip"))
 	code, stdout, _ := c.run("doctor")
 	assert.Equal(t, exitRefused, code)
 	assert.Regexp(t, `RISK +crash .*\n +fix: set appendonly yes`, stdout)
@@ -203,12 +211,12 @@ func TestDemoAndTuneRemoveTheirKeys(t *testing.T) {
 	assert.Contains(t, c.ok("tune order --rate 100 --processes 2 --trial 10ms --svg "+svg), "Recommended")
 	assert.FileExists(t, svg)
 	assert.Positive(t, server.Calls("incrby"))
-	assert.Zero(t, server.Int("DBSIZE"))
+	assert.Equal(t, register, server.Do("KEYS", "*"))
 }
 
 func TestWithoutRedis(t *testing.T) {
 	c := newCLI(t, "")
-	assert.Contains(t, c.ok("demo -n 5000"), "all 5000 are distinct")
+	assert.Regexp(t, `(?s)all 5000 are distinct.*alone.*recover.*INV-101.* 0 repeated.*ledger.*INV-004.* 0 repeated.*INCRBY.* 3 repeated`, c.ok("demo -n 5000"))
 	assert.Contains(t, c.ok("--version"), "seqlease version")
 	assert.Contains(t, c.ok("completion bash"), "complete")
 	assert.Contains(t, c.ok("__complete next o"), "order")

@@ -3,17 +3,18 @@ package main
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/compat"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
@@ -32,8 +33,8 @@ func TestAdvanceShowsWhatIsLeftAndGuardsAgainstSlips(t *testing.T) {
 	c.fails(exitRefused, "counters advance --file "+tempFile(t, "seqlease:n:WZ-BJ-,7\n"+key+",50000"), "no counter was changed")
 	c.fails(exitUsage, "counters advance --file "+tempFile(t, key+" 7"), "line 1")
 	c.fails(exitUsage, "counters advance --stopped", "needs --skip")
-	c.fails(exitUsage, "counters advance "+key+" --to 5 --skip 5", "none of the others")
-	assert.Zero(t, server.Int("DBSIZE"))
+	c.fails(exitUsage, "counters advance --file "+tempFile(t, key+",7\nTotal,7"), "line 2")
+	assert.Equal(t, register, server.Do("KEYS", "*"))
 
 	assert.Regexp(t, `WZ-BJ- +new +17 +9982 of 9999`, c.ok("counters advance --skip 10 --file "+tempFile(t, "key,max\nseqlease:n:WZ-BJ-,7\n")))
 	assert.JSONEq(t, `[]`, c.ok("counters advance --stopped --skip 0 --json"))
@@ -77,23 +78,51 @@ func TestBackupAndRestoreCommands(t *testing.T) {
 	assert.Contains(t, c.ok("restore --dry-run "+file), "1 written")
 	assert.Zero(t, server.Int("DBSIZE"))
 	assert.Contains(t, c.ok("restore "+file), "in doubt")
-	c.fails(exitRefused, "next strict", "counters advance")
+	c.fails(exitRefused, "next strict", "seqlease recover")
 	c.ok("restore --skip 100 " + tempFile(t, c.ok("backup")))
-	c.fails(exitRefused, "next strict", "counters advance")
-	c.ok("counters advance --stopped --skip 0")
-	assert.Equal(t, "S0154\n", c.ok("next strict"))
+	c.fails(exitRefused, "next strict", "seqlease recover")
+	c.ok("recover --skip 100 --server " + c.serverID())
+	assert.Equal(t, "S0153\n", c.ok("next strict"))
 }
 
-func TestMoveStopsTheFirstRelease(t *testing.T) {
+func (c cli) serverID() string {
+	var diagnosis struct{ Server string }
+	require.NoError(c.t, json.Unmarshal([]byte(c.ok("recover --json")), &diagnosis))
+	return diagnosis.Server
+}
+
+func TestInitAndRecoverCommands(t *testing.T) {
+	server := redistest.Start(t)
+	c := newCLI(t, server.URL())
+	t.Setenv("SEQLEASE_CONFIG", tempFile(t, `rules: {invoice: {pattern: "IM{date:yyyy}-{serial:4}", retain: 800d, zone: UTC}}`))
+	c.fails(exitRefused, "next invoice", "run seqlease init")
+	assert.Regexp(t, `(?s)ready.*restart.*seqlease recover.*failover.*full memory.*ledger: \{url`, c.ok("init"))
+	assert.Contains(t, c.ok("recover"), "Nothing is stopped")
+	c.ok("next invoice")
+
+	server.Do("FLUSHALL")
+	id := c.serverID()
+	assert.Regexp(t, `(?s)What happened.*flushed.*What is known.*How to choose the skip.*seqlease recover --server `+id+` --skip N`, c.ok("recover"))
+	assert.Zero(t, server.Int("DBSIZE"), "alone, it changes nothing")
+	c.fails(exitUsage, "recover --skip 5", "both --server and --skip")
+	c.fails(exitUsage, "recover --server "+id+" --skip 5 --complete", "--file")
+	c.fails(exitUsage, "recover --server "+id+" --skip 0", "surely lost")
+	c.fails(exitRefused, "recover --server other --skip 5", "has changed")
+
+	thisYear, lastYear := time.Now().UTC().Year(), time.Now().UTC().Year()-1
+	records := tempFile(t, fmt.Sprintf("IM%d-0007\nIM%[1]d-0112\nIM%d-0950\n", thisYear, lastYear))
+	assert.Contains(t, c.ok("recover --skip 0 --complete --server "+id+" --file "+records), "Counters recovered: 2")
+	assert.Equal(t, fmt.Sprintf("IM%d-0113\n", thisYear), c.ok("next invoice"))
+	assert.Equal(t, fmt.Sprintf("IM%d-0951\n", lastYear), c.ok(fmt.Sprintf("next invoice --at %d-12-01", lastYear)))
+	c.fails(exitRefused, "recover --skip 0 --server "+id+" --file "+records, "has been used")
+}
+
+func TestMoveCommand(t *testing.T) {
 	c, oldServer := withRedis(t)
 	newServer := redistest.Start(t, "requirepass s3cret")
-	t.Setenv("SEQLEASE_CONFIG", tempFile(t, "on_loss: refuse"))
-	release := func(server *redistest.Server, line string) string {
-		out, _ := exec.Command(compat.Command(t), append(strings.Fields(line), "--redis", server.URL())...).CombinedOutput()
-		return string(out)
-	}
-	release(oldServer, "rules put site --pattern W{var:site}-{serial:4}")
-	require.Equal(t, "WSH-0001\n", release(oldServer, "next site --var site=SH"))
+	t.Setenv("SEQLEASE_CONFIG", tempFile(t, "zone: UTC"))
+	c.ok("rules put site --pattern W{var:site}-{serial:4}")
+	require.Equal(t, "WSH-0001\n", c.ok("next site --var site=SH"))
 
 	c.fails(exitUsage, "move --to=", "no address")
 	c.fails(exitUsage, "move --to redis://:s3cret/@127.0.0.1", "percent-encode")
@@ -103,11 +132,10 @@ func TestMoveStopsTheFirstRelease(t *testing.T) {
 	c.ok("move --to-config " + tempFile(t, "redis: {url: 'redis://"+newServer.Addr+"', password_file: "+tempFile(t, "s3cret")+"}"))
 
 	for _, line := range []string{"next site --var site=SH", "next site --var site=BJ", "counters advance seqlease:n:WSH- --to 9"} {
-		assert.Regexp(t, "^seqlease: .*(bad counter|rejected)", release(oldServer, line))
+		c.fails(exitRefused, line, "moved to another server")
 	}
-	c.fails(exitRefused, "next site --var site=SH", "has moved")
 	c.fails(exitRefused, "backup "+tempFile(t, ""), "has moved")
-	assert.Equal(t, "WSH-0002\n", release(newServer, "next site --var site=SH"))
+	assert.Equal(t, "WSH-0002\n", newCLI(t, "redis://:s3cret@"+newServer.Addr).ok("next site --var site=SH"))
 }
 
 func TestNextAfterASignalTakesNothing(t *testing.T) {
@@ -132,7 +160,7 @@ func TestDocumentedRightsAreEnough(t *testing.T) {
 		{"next order", "next stored"},
 		{
 			"rules put stored --name x", "rules list", "rules history stored", "rules delete stored", "counters list",
-			"counters advance seqlease:n:ST --to 9", "backup " + filepath.Join(t.TempDir(), "b"), "restore --skip 1 " + tempFile(t, admin.ok("backup")), "doctor --high-water",
+			"init", "recover", "counters advance seqlease:n:ST --to 9", "backup " + filepath.Join(t.TempDir(), "b"), "restore --skip 1 " + tempFile(t, admin.ok("backup")), "doctor --high-water",
 		},
 	} {
 		grant := strings.Fields(grants[i][1])
@@ -147,9 +175,10 @@ func TestDocumentedRightsAreEnough(t *testing.T) {
 func TestOperationsThroughAStrictProxy(t *testing.T) {
 	from, to := redistest.StartStrictProxy(t, redistest.Start(t)), redistest.StartStrictProxy(t, redistest.Start(t))
 	c := newCLI(t, from.URL())
+	c.ok("init")
 	c.ok("rules put stored --pattern ST{serial:4}")
 	c.ok("next stored")
 	c.ok("restore --skip 10 " + tempFile(t, c.ok("backup")))
-	c.ok("move --services-stopped --to " + to.URL())
+	c.ok("move --to " + to.URL())
 	assert.Equal(t, "ST0012\n", newCLI(t, to.URL()).ok("next stored"))
 }

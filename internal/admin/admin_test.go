@@ -2,6 +2,7 @@ package admin_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"testing"
@@ -33,6 +34,67 @@ func system(t testing.TB, server *redistest.Server, cfg config.Config) *config.S
 	return sys
 }
 
+// ready is system after seqlease init.
+func ready(t testing.TB, server *redistest.Server, cfg config.Config) *config.System {
+	t.Helper()
+	sys := system(t, server, cfg)
+	initialise(t, sys)
+	return sys
+}
+
+func initialise(t testing.TB, sys *config.System) admin.Initialized {
+	t.Helper()
+	done, err := sys.Admin.Init(t.Context(), false)
+	require.NoError(t, err)
+	require.NoError(t, done.Err())
+	return done
+}
+
+// tenants has a rule of each width, ordered so that no process holds stock.
+var tenants = config.Config{Rules: map[string]rules.Spec{
+	"r":      {Pattern: "R{var:id}-{serial:6}", Ordered: true},
+	"narrow": {Pattern: "N{serial:2}", Ordered: true},
+	"daily":  {Pattern: "D{date:yyMMdd}-{serial:6}", Ordered: true, Start: 500},
+}}
+
+func withLedger(cfg config.Config) config.Config {
+	cfg.Ledger.Own = &ledger.Memory{}
+	return cfg
+}
+
+// serial draws as a new process, which knows nothing. It returns the first of count serials, or 0 if the counter is stopped.
+func serial(t *testing.T, sys *config.System, id string, count int, vars ...rules.Var) int64 {
+	t.Helper()
+	return serialAt(t, sys, id, count, time.Now(), vars...)
+}
+
+func serialAt(t *testing.T, sys *config.System, id string, count int, at time.Time, vars ...rules.Var) int64 {
+	t.Helper()
+	rule, err := sys.Allocator.Rule(t.Context(), id)
+	require.NoError(t, err)
+	batch, err := sys.TakeOnce(t.Context(), rule, count, at, vars...)
+	if errors.Is(err, leaser.ErrCounterLost) {
+		require.ErrorContains(t, err, "seqlease recover")
+		return 0
+	}
+	require.NoError(t, err)
+	for n := range batch.All() {
+		return n.Serial()
+	}
+	return -1
+}
+
+func nextOf(t *testing.T, sys *config.System, tenant string) int64 {
+	t.Helper()
+	return serial(t, sys, "r", 1, id(tenant))
+}
+
+func id(tenant string) rules.Var { return rules.Var{Name: "id", Value: tenant} }
+
+func keyOf(tenant string) string { return prefix + "R" + tenant + "-" }
+
+func guardOf(key string) string { return "{" + key + "}:guard" }
+
 func take(t *testing.T, sys *config.System, id string) string {
 	t.Helper()
 	number, err := sys.Allocator.Next(t.Context(), id)
@@ -49,7 +111,7 @@ func keysOf(counters []admin.Counter) (keys []string) {
 
 func TestCountersAreMeasuredAgainstTheirRules(t *testing.T) {
 	server := redistest.Start(t)
-	sys := system(t, server, config.Config{Clock: func() time.Time { return morning }, Rules: map[string]rules.Spec{
+	sys := system(t, server, config.Config{OnLoss: rules.LossSkip, Clock: func() time.Time { return morning }, Rules: map[string]rules.Spec{
 		"late":   {Pattern: "L{serial:4}", Start: 5000},
 		"region": {Pattern: "R{serial:6}", End: 499_999},
 		"short":  {Pattern: "C{serial:2:base32}"},
@@ -75,7 +137,8 @@ func TestCountersAreMeasuredAgainstTheirRules(t *testing.T) {
 		assert.Equal(t, []any{want.rule, want.left, want.capacity, want.state}, []any{c.Rule, c.Left, c.Capacity, c.State}, key)
 		assert.Equal(t, want.capacity == 0, c.Used == nil, key)
 	}
-	server.Do("SET", prefix+"junk", "x")
+	server.Do("MSET", prefix+"junk", "x", prefix+"a neighbour", "x")
+	server.Do("HSET", guardOf(prefix+"junk"), "version", "1")
 	server.Do("HSET", "{"+prefix+"halted}:guard", "version", "1", "top", "9", "refused", "the counter is below its guard")
 
 	o, err := sys.Admin.Overview(t.Context())
@@ -90,7 +153,7 @@ func TestCountersAreMeasuredAgainstTheirRules(t *testing.T) {
 	}
 	assert.Equal(t, []string{"short 1 1.00", "region 1 0.90", "daily 2 0.50", "late 1 0.10"}, uses)
 
-	_, err = sys.Admin.Advance(t.Context(), prefix+"halted", 9, admin.AdvanceOptions{})
+	_, err = sys.Admin.Advance(t.Context(), prefix+"halted", 9, admin.AdvanceOptions{Skip: new(int64(0))})
 	require.NoError(t, err)
 	o, err = sys.Admin.Overview(t.Context())
 	require.NoError(t, err)
@@ -104,32 +167,43 @@ func TestFirstLeaseOfTheDayIsNoFlood(t *testing.T) {
 		Rules: map[string]rules.Spec{"daily": {Pattern: "D{date:yyMMdd}{serial:3}"}},
 	})
 	server.Do("SET", prefix+"D260705", "20")
+	initialise(t, sys)
 	c, err := sys.Admin.Counter(t.Context(), prefix+"D260705")
 	require.NoError(t, err)
 	assert.Equal(t, admin.StateOK, c.State)
 }
 
-func TestPagesAndPrefixes(t *testing.T) {
-	server := redistest.Start(t)
-	sys := system(t, server, config.Config{})
-	server.Do("MSET", prefix+"A1", "1", prefix+"A2", "2", prefix+"A3", "3", prefix+"B*", "4", prefix+"B1", "5")
-	server.Do("SET", "seqlease:rules", "not a hash")
-	for _, start := range []string{"A", prefix + "A"} {
-		page, err := sys.Admin.List(t.Context(), admin.Query{Prefix: start, Limit: 2})
-		require.NoError(t, err)
-		assert.Equal(t, []string{"A1", "A2"}, keysOf(page.Counters))
-		page, err = sys.Admin.List(t.Context(), admin.Query{Prefix: start, Limit: 2, After: page.Next})
-		require.NoError(t, err)
-		assert.Equal(t, []any{[]string{"A3"}, 3, ""}, []any{keysOf(page.Counters), page.Total, page.Next})
+func TestPagesPrefixesAndSearchFromEachSourceOfNames(t *testing.T) {
+	specs := map[string]rules.Spec{"bees": {Pattern: "B{var:x}{serial:3}"}}
+	for source, cfg := range map[string]config.Config{
+		"register": {Rules: specs}, "ledger": withLedger(config.Config{Rules: specs}), "scan": {Rules: specs},
+	} {
+		server := redistest.Start(t)
+		server.Do("MSET", prefix+"A", "1", prefix+"A2", "2", prefix+"A3", "3", prefix+"B*", "4", prefix+"Bacme", "5")
+		sys := system(t, server, cfg)
+		if source != "scan" {
+			initialise(t, sys)
+		}
+		scans := server.Calls("scan")
+		list := func(q admin.Query) []any {
+			page, err := sys.Admin.List(t.Context(), q)
+			require.NoError(t, err)
+			return []any{keysOf(page.Counters), page.Total, page.Next}
+		}
+		for _, start := range []string{"A", prefix + "A"} {
+			assert.Equal(t, []any{[]string{"A", "A2"}, 3, prefix + "A2"}, list(admin.Query{Prefix: start, Limit: 2}), source)
+			assert.Equal(t, []any{[]string{"A3"}, 3, ""}, list(admin.Query{Prefix: start, Limit: 2, After: prefix + "A2"}), source)
+		}
+		assert.Equal(t, []any{[]string{"B*"}, 1, ""}, list(admin.Query{Prefix: "B*"}), source)
+		assert.Equal(t, []any{[]string{"Bacme"}, 1, ""}, list(admin.Query{Search: "ACM", Limit: 2}), source)
+		assert.Contains(t, list(admin.Query{Search: "bees"})[0], "Bacme", source)
+		assert.Equal(t, source == "scan", server.Calls("scan") > scans, source)
 	}
-	page, err := sys.Admin.List(t.Context(), admin.Query{Prefix: "B*"})
-	require.NoError(t, err)
-	assert.Equal(t, []string{"B*"}, keysOf(page.Counters))
 }
 
 func TestOneDigitTooManySpendsNothing(t *testing.T) {
 	server := redistest.Start(t)
-	sys := system(t, server, config.Config{})
+	sys := ready(t, server, config.Config{})
 	put := func(pattern string) {
 		_, err := sys.Store.Put(t.Context(), "r", rules.Spec{Pattern: pattern, Ordered: true, AllowOverlap: true})
 		require.NoError(t, err)
@@ -161,7 +235,7 @@ func TestOneDigitTooManySpendsNothing(t *testing.T) {
 
 func TestASlipInAKeyMakesNoStrayCounter(t *testing.T) {
 	server := redistest.Start(t)
-	sys := system(t, server, config.Config{Rules: map[string]rules.Spec{"order": {Pattern: "SO{date:yyyyMMdd}{serial:6}"}}})
+	sys := ready(t, server, config.Config{Rules: map[string]rules.Spec{"order": {Pattern: "SO{date:yyyyMMdd}{serial:6}"}}})
 	server.Do("SET", prefix+"ruleless", "3")
 	for key, meant := range map[string]string{
 		"SO20261226": prefix + "SO20261226", "order": prefix + "SO", "ruleless": prefix + "ruleless",
@@ -173,14 +247,14 @@ func TestASlipInAKeyMakesNoStrayCounter(t *testing.T) {
 			assert.ErrorContains(t, err, fmt.Sprintf("%q", meant))
 		}
 	}
-	assert.EqualValues(t, 1, server.Int("DBSIZE"))
+	assert.Equal(t, prefix+"ruleless", server.Do("KEYS", prefix+"*"))
 	_, err := sys.Admin.Advance(t.Context(), "legacy:invoice", 50, admin.AdvanceOptions{})
 	assert.NoError(t, err, "a key may be advanced before its rule is written")
 }
 
 func TestAdvanceManyOrNone(t *testing.T) {
 	server := redistest.Start(t)
-	sys := system(t, server, config.Config{OnLoss: rules.LossRefuse, Rules: map[string]rules.Spec{
+	sys := ready(t, server, config.Config{OnLoss: rules.LossRefuse, Rules: map[string]rules.Spec{
 		"a": {Pattern: "A{serial:4}", Ordered: true}, "b": {Pattern: "B{serial:4}", Ordered: true},
 		"c": {Pattern: "C{serial:4}", Ordered: true}, "skips": {Pattern: "S{serial:4}", Ordered: true, OnLoss: rules.LossSkip},
 	}})
@@ -200,15 +274,15 @@ func TestAdvanceManyOrNone(t *testing.T) {
 	assert.Equal(t, []admin.Target{{Key: prefix + "A", To: 1}}, targets)
 	targets, err = sys.Admin.Stopped(t.Context(), "", true)
 	require.NoError(t, err)
-	assert.Equal(t, []admin.Target{{Key: prefix + "A", To: 11}, {Key: prefix + "B", To: 11}}, targets)
-	_, err = sys.Admin.AdvanceAll(t.Context(), targets, admin.AdvanceOptions{})
+	assert.Equal(t, []admin.Target{{Key: prefix + "A", To: 1}, {Key: prefix + "B", To: 1}}, targets)
+	_, err = sys.Admin.AdvanceAll(t.Context(), targets, admin.AdvanceOptions{Skip: new(int64(10))})
 	require.NoError(t, err)
 	assert.Equal(t, "B0012", take(t, sys, "b"))
 }
 
 func TestWithALedgerASignNeedsNobody(t *testing.T) {
 	server := redistest.Start(t)
-	sys := system(t, server, config.Config{
+	sys := ready(t, server, config.Config{
 		Ledger: config.Ledger{Own: &ledger.Memory{}},
 		Rules:  map[string]rules.Spec{"r": {Pattern: "R{serial:4}", Ordered: true, OnLoss: rules.LossRefuse}},
 	})
@@ -225,4 +299,39 @@ func TestWithALedgerASignNeedsNobody(t *testing.T) {
 	_, err = sys.Admin.Restore(t.Context(), backup, admin.RestoreOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, "R0003", take(t, sys, "r"))
+}
+
+func TestAnAdvanceReachesTheStockOfEveryProcess(t *testing.T) {
+	server, cfg := redistest.Start(t), config.Config{Rules: map[string]rules.Spec{"r": {Pattern: "R{serial:6}", Lease: rules.Lease{Size: 10}}}}
+	here, other := ready(t, server, cfg), system(t, server, cfg)
+	take(t, here, "r")
+	take(t, other, "r")
+	done, err := here.Admin.Advance(t.Context(), prefix+"R", 5000, admin.AdvanceOptions{})
+	require.NoError(t, err)
+	assert.Contains(t, done.Note, "next lease")
+	assert.Greater(t, take(t, here, "r"), "R005000")
+	for range 20 {
+		take(t, other, "r")
+	}
+	assert.Greater(t, take(t, other, "r"), "R005000")
+}
+
+func TestResumingAsksForAMarginUnlessTheRuleIsOrdered(t *testing.T) {
+	server := redistest.Start(t)
+	sys := ready(t, server, config.Config{Rules: map[string]rules.Spec{"r": {Pattern: "R{serial:6}"}, "o": {Pattern: "O{serial:6}", Ordered: true}}})
+	for rule, key := range map[string]string{"r": prefix + "R", "o": prefix + "O"} {
+		serial(t, sys, rule, 1020)
+		server.Do("DEL", key, guardOf(key))
+	}
+	_, err := sys.Admin.Advance(t.Context(), prefix+"R", 1012, admin.AdvanceOptions{})
+	assert.ErrorContains(t, err, "stock")
+	_, err = sys.Admin.Advance(t.Context(), prefix+"R", 1012, admin.AdvanceOptions{Skip: new(int64(40))})
+	require.NoError(t, err)
+	_, err = sys.Admin.Advance(t.Context(), prefix+"O", 1020, admin.AdvanceOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, []int64{1053, 1021}, []int64{serial(t, sys, "r", 1), serial(t, sys, "o", 1)})
+
+	server.Do("FLUSHALL")
+	_, err = sys.Admin.Advance(t.Context(), prefix+"O", 1021, admin.AdvanceOptions{})
+	assert.ErrorContains(t, err, "seqlease recover", "only a recovery covers the counters that nobody names")
 }

@@ -189,12 +189,14 @@ func (v view) known(servers []counter.Server, all []counter.Copy, stopped []Coun
 	say(whole > 0, "Counters that are gone altogether: %d.", whole)
 	say(namesLost, "Counters that Redis has lost with their names cannot be listed. The skip covers them too.")
 	say(namesLost && v.Ledger == nil, "Edits of stored rules, and the record of how rules have numbered, may be lost too: check the rules first, or restore a backup.")
-	say(v.register.State == counter.RegisterMissing && len(all) == 0, "If no number was ever issued from this Redis, run seqlease init instead.")
+	say(v.register.State == counter.RegisterMissing && len(all) == 0 && !slices.ContainsFunc(servers, hasLostKeys), "If no number was ever issued from this Redis, run seqlease init instead.")
 	for _, s := range servers {
 		say(s.Evicted > 0, "%s has evicted %d keys, under the policy %s. Set maxmemory-policy noeviction, or this will happen again.", s.Addr, s.Evicted, s.Policy)
 	}
 	return known
 }
+
+func hasLostKeys(s counter.Server) bool { return s.Flushes > 0 || s.Evicted > 0 }
 
 func (v view) choosing(stopped []Counter) []string {
 	choosing := []string{

@@ -2,6 +2,7 @@ package admin_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/admin"
-	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -20,7 +20,7 @@ import (
 
 func TestBackupCarriesRulesHistoryAndKeysOutsideThePrefix(t *testing.T) {
 	server := redistest.Start(t)
-	sys := system(t, server, config.Config{Rules: map[string]rules.Spec{"old": {Pattern: "SO{serial:6}", Key: "seq_so"}}})
+	sys := ready(t, server, config.Config{Rules: map[string]rules.Spec{"old": {Pattern: "SO{serial:6}", Key: "seq_so"}}})
 	for _, pattern := range []string{"A{serial:4}", "B{serial:4}"} {
 		_, err := sys.Store.Put(t.Context(), "r", rules.Spec{Pattern: pattern, Ordered: true})
 		require.NoError(t, err)
@@ -56,7 +56,7 @@ func TestBackupCarriesRulesHistoryAndKeysOutsideThePrefix(t *testing.T) {
 	for text, message := range map[string]string{
 		file.String()[:file.Len()/2]:      "cut short",
 		`{"rules": {}}`:                   "not a backup",
-		`{"seqlease_backup": 2}`:          "a newer seqlease",
+		`{"seqlease_backup": 3}`:          "a newer seqlease",
 		`{"seqlease_backup": 1, "cs": 1}`: "unknown field",
 	} {
 		_, err := admin.ReadBackup(strings.NewReader(text))
@@ -75,14 +75,14 @@ func TestBackupOfFormat1(t *testing.T) {
 	sys := system(t, redistest.Start(t), config.Config{})
 	done, err := sys.Admin.Restore(t.Context(), backup, admin.RestoreOptions{Skip: new(int64(0))})
 	require.NoError(t, err)
-	assert.Equal(t, counter.Carried{Raised: 2, Expired: 1, Stopped: 1}, done.Counters)
+	assert.Equal(t, "2 1 1", fmt.Sprint(done.Counters.Raised, done.Counters.Expired, done.Counters.Stopped))
 	assert.Equal(t, "C10", take(t, sys, "code"))
 }
 
 func TestRestoreDoubtsACounterThatTheLedgerHasNeverSeen(t *testing.T) {
 	server := redistest.Start(t)
 	cfg := config.Config{Rules: map[string]rules.Spec{"r": {Pattern: "R{serial:4}", Ordered: true, OnLoss: rules.LossRefuse}}}
-	before := system(t, server, cfg)
+	before := ready(t, server, cfg)
 	take(t, before, "r")
 	backup, err := before.Admin.Backup(t.Context())
 	require.NoError(t, err)
@@ -90,7 +90,7 @@ func TestRestoreDoubtsACounterThatTheLedgerHasNeverSeen(t *testing.T) {
 	server.Do("FLUSHALL")
 
 	cfg.Ledger.Own = &ledger.Memory{}
-	after := system(t, server, cfg)
+	after := ready(t, server, cfg)
 	_, err = after.Admin.Restore(t.Context(), backup, admin.RestoreOptions{})
 	require.NoError(t, err)
 	number, err := after.Allocator.Next(t.Context(), "r")
@@ -99,7 +99,7 @@ func TestRestoreDoubtsACounterThatTheLedgerHasNeverSeen(t *testing.T) {
 
 func TestRestoreLeavesNoGapInACounterThatTheLedgerKnows(t *testing.T) {
 	server := redistest.Start(t)
-	sys := system(t, server, config.Config{
+	sys := ready(t, server, config.Config{
 		Ledger: config.Ledger{Own: &ledger.Memory{}},
 		Rules:  map[string]rules.Spec{"r": {Pattern: "R{serial:4}", Ordered: true, OnLoss: rules.LossRefuse}},
 	})
@@ -114,9 +114,12 @@ func TestRestoreLeavesNoGapInACounterThatTheLedgerKnows(t *testing.T) {
 
 func TestADryRunNamesTheRulesThatWouldConflict(t *testing.T) {
 	newServer := redistest.Start(t)
-	from, to := system(t, redistest.Start(t), config.Config{}), system(t, newServer, config.Config{})
-	require.NoError(t, from.Store.Import(t.Context(), map[string]rules.Spec{"a": {Pattern: "A{serial:4}"}}))
-	require.NoError(t, to.Store.Import(t.Context(), map[string]rules.Spec{"rival": {Pattern: "A1{serial:3}"}}))
+	from, to := ready(t, redistest.Start(t), config.Config{}), ready(t, newServer, config.Config{})
+	for sys, rule := range map[*config.System][2]string{from: {"a", "A{serial:4}"}, to: {"rival", "A1{serial:3}"}} {
+		_, err := sys.Store.Put(t.Context(), rule[0], rules.Spec{Pattern: rule[1]})
+		require.NoError(t, err)
+		serial(t, sys, rule[0], 1)
+	}
 	backup, err := from.Admin.Backup(t.Context())
 	require.NoError(t, err)
 

@@ -28,7 +28,7 @@ func BenchmarkScale(b *testing.B) {
 			end
 		end return 0`, "0", fmt.Sprint(first))
 	}
-	sys := system(b, server, config.Config{})
+	sys := ready(b, server, config.Config{})
 	list := func(q admin.Query, want int) func(*testing.B) {
 		return func(b *testing.B) {
 			for b.Loop() {
@@ -56,9 +56,31 @@ func BenchmarkScale(b *testing.B) {
 	})
 }
 
+// BenchmarkPageOf100 reads a page from the middle of a register.
+func BenchmarkPageOf100(b *testing.B) {
+	for _, count := range []int{10_000, 1_000_000} {
+		b.Run(fmt.Sprint("among ", count), func(b *testing.B) {
+			server := redistest.Start(b)
+			sys := ready(b, server, tenants)
+			for first := 0; first < count; first += 10_000 {
+				server.Do("EVAL", `for i = ARGV[1], ARGV[1] + 9999 do
+					local key = 'seqlease:n:R' .. i .. '-'
+					redis.call('SET', key, 7)
+					redis.call('ZADD', '{seqlease:n:}:register', 0, 'n' .. key .. '\0{-:0')
+				end return 0`, "0", fmt.Sprint(first))
+			}
+			for b.Loop() {
+				page, err := sys.Admin.List(b.Context(), admin.Query{After: keyOf("5"), Limit: 100})
+				require.NoError(b, err)
+				require.Equal(b, []int{100, count}, []int{len(page.Counters), page.Total})
+			}
+		})
+	}
+}
+
 // BenchmarkRulesThatOpenAlike tries an advance of 1,000 keys among 2,000 rules whose keys all open with a variable.
 func BenchmarkRulesThatOpenAlike(b *testing.B) {
-	sys := system(b, redistest.Start(b), config.Config{Rules: openingAlike(2000)})
+	sys := ready(b, redistest.Start(b), config.Config{Rules: openingAlike(2000)})
 	targets := make([]admin.Target, 1000)
 	for i := range targets {
 		targets[i] = admin.Target{Key: fmt.Sprintf("%sSH-T%d-", prefix, i), To: 1}
@@ -82,7 +104,7 @@ func TestARuleIsFoundAmongManyThatOpenAlike(t *testing.T) {
 	specs["bare"] = rules.Spec{Pattern: "{var:site:2}{serial:2}"}
 	specs["dated"] = rules.Spec{Pattern: "{date:yyyy/MM}年{serial:3}号"}
 	specs["scoped"] = rules.Spec{Pattern: "{serial:3}_S", Scope: []string{"tenant"}}
-	sys := system(t, redistest.Start(t), config.Config{Rules: specs})
+	sys := ready(t, redistest.Start(t), config.Config{Rules: specs})
 	for key, want := range map[string]string{
 		"SH-T7-": "r7", "SH-T7--T39-": "r39", "SH": "bare", "2026/07年号": "dated", "_S:acme": "scoped", "SH-T40-": "",
 	} {

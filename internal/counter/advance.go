@@ -61,7 +61,7 @@ func (a Advance) err(reply Reply) error {
 	switch reply.Status {
 	case "low":
 		return fmt.Errorf("%w: serials of %q up to at least %d were leased; advance past that, and past the highest serial in your records",
-			ErrTooLow, a.Key, max(a.Value, a.Top))
+			ErrTooLow, a.Key, reply.Number("evidence"))
 	case "past_limit":
 		return fmt.Errorf("%w: %q ends at %d, so %d would spend it for good; check the number, or force the advance",
 			ErrPastLimit, a.Key, cmp.Or(a.RuleLimit, a.Limit), a.To)

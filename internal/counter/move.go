@@ -117,15 +117,8 @@ func (s *Store) move(ctx context.Context, to *Store, there Scene, own OwnKeys) (
 	if err != nil {
 		return done, err
 	}
-	copies, err := s.allToCarry(ctx, here, own, moving)
+	copies, err := s.stopAll(ctx, here, own)
 	if err != nil {
-		return done, err
-	}
-	entries := make([]entry, len(copies))
-	for i, c := range copies {
-		entries[i] = c.entry
-	}
-	if copies, err = s.read(ctx, here, entries, slices.Clone(moving).Flag("stop", true)); err != nil {
 		return done, err
 	}
 	// The new register is in doubt until it has every name.
@@ -147,4 +140,31 @@ func (s *Store) move(ctx context.Context, to *Store, there Scene, own OwnKeys) (
 	}
 	_, err = s.mark(ctx, redisconn.Args{}.Text("create", "bare").Text("!moved", "done"))
 	return done, err
+}
+
+// stopAll returns every counter as it was when it stopped.
+func (s *Store) stopAll(ctx context.Context, r Register, own OwnKeys) ([]Copy, error) {
+	found, err := s.allToCarry(ctx, r, own, moving)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]entry, len(found))
+	for i, c := range found {
+		entries[i] = c.entry
+	}
+	copies, err := s.read(ctx, r, entries, slices.Clone(moving).Flag("stop", true))
+	if err != nil {
+		return nil, err
+	}
+	for i := range copies {
+		if copies[i].Missing {
+			copies[i].Unborn = lostWhole
+		}
+	}
+	// A register that was lost meanwhile took names with it, which the new server would then not know to be lost.
+	now, err := s.Register(ctx)
+	if err == nil && (now.made != r.made || now.stamped != r.stamped) {
+		err = errors.New("the old server lost data during the move")
+	}
+	return copies, err
 }

@@ -35,7 +35,8 @@ type shop struct {
 
 func openShop(t *testing.T, cfg config.Config, hooked bool) *shop {
 	s := &shop{t: t, cfg: cfg, saved: map[string]bool{}, highest: map[string]int64{}}
-	s.cfg.Logger = slog.New(slog.DiscardHandler)
+	// Only under skip can a verdict come true as a repeat.
+	s.cfg.Logger, s.cfg.OnLoss = slog.New(slog.DiscardHandler), rules.LossSkip
 	s.cfg.Rules = map[string]rules.Spec{"r": {Pattern: "{var:tenant}-{date:yyyy}-{serial:4}"}}
 	if hooked {
 		s.cfg.HighWater = func(_ context.Context, q allocator.HighWaterQuery) (int64, error) {
@@ -44,6 +45,7 @@ func openShop(t *testing.T, cfg config.Config, hooked bool) *shop {
 			return s.highest[q.Key], nil
 		}
 	}
+	require.NoError(t, s.cfg.Init(t.Context(), config.InitOptions{}))
 	for range processes {
 		s.startProcess(1)
 	}
@@ -151,7 +153,7 @@ func TestFailoverVerdictsComeTrue(t *testing.T) {
 		primary := redistest.Start(t, "repl-diskless-sync-delay 0")
 		replica := redistest.Start(t, "replicaof 127.0.0.1 "+primary.Port)
 		redistest.Await(t, "the replica is up", func() bool { return strings.Contains(primary.Info("slave0"), "online") })
-		cfg := config.Config{Redis: config.Redis{URL: primary.URL(), WaitReplicas: waited}}
+		cfg := config.Config{Redis: config.Redis{URL: primary.URL(), WaitReplicas: waited}, OnLoss: rules.LossSkip}
 		assert.Equal(t, verdict, finding(t, cfg, "failover").Verdict)
 
 		// Unless leases wait for it, nothing keeps the replica from lagging this far.

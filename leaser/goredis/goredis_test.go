@@ -43,6 +43,11 @@ func connect(t *testing.T, rdb redis.UniversalClient, waitReplicas int) *leaser.
 }
 
 // leaseEventually retries as an allocator does.
+func conforms(t *testing.T, l *leaser.Redis) {
+	require.NoError(t, l.Init(t.Context()))
+	leasertest.Run(t, l)
+}
+
 func leaseEventually(t *testing.T, l leaser.Leaser, req leaser.Request) (grant leaser.Grant) {
 	t.Helper()
 	redistest.Await(t, "a lease succeeds", func() bool {
@@ -60,7 +65,7 @@ func TestSingleServer(t *testing.T) {
 		t.Run(fmt.Sprint("RESP", protocol), func(t *testing.T) {
 			rdb := redis.NewClient(&redis.Options{Addr: redistest.Start(t).Addr, Protocol: protocol, PoolSize: 2})
 			l := connect(t, rdb, 0)
-			leasertest.Run(t, l)
+			conforms(t, l)
 			checkRuleStore(t, rdb)
 			require.NoError(t, l.Close())
 			assert.NoError(t, rdb.Ping(t.Context()).Err(), "the caller's client stays open")
@@ -173,7 +178,7 @@ func TestSentinel(t *testing.T) {
 	t.Parallel()
 	group := redistest.StartSentinel(t, redistest.Setup{})
 	l := connect(t, redis.NewUniversalClient(&redis.UniversalOptions{MasterName: redistest.Master, Addrs: group.Addrs}), 1)
-	leasertest.Run(t, l)
+	conforms(t, l)
 	before := leaseEventually(t, l, ten)
 	group.Servers[0].Kill()
 	assert.Greater(t, leaseEventually(t, l, leaser.Request{Key: "k", Count: 1, Floor: before.Last}).First, before.Last)
@@ -187,7 +192,7 @@ func TestCluster(t *testing.T) {
 	cluster := redistest.StartCluster(t, redistest.Setup{})
 	rdb := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: []string{cluster.Primaries[0].Addr, cluster.Primaries[1].Addr}})
 	cluster.Calmly(func() {
-		leasertest.Run(t, connect(t, rdb, 1))
+		conforms(t, connect(t, rdb, 1))
 		checkRuleStore(t, rdb)
 	})
 

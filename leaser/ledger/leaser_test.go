@@ -138,7 +138,7 @@ func TestACallerThatKnowsMoreThanTheLedger(t *testing.T) {
 	l := wrap(t, counters, book, ledger.Options{StandIn: true})
 	wasExact := func() bool { return counters.requests[len(counters.requests)-1].OnLoss.Exact }
 	grants(t, l, stock(10), 1, 10)
-	assert.False(t, wasExact(), "the ledger cannot vouch for a key that it has never seen")
+	assert.Equal(t, leaser.LedgerUnseen, counters.requests[0].Ledger, "the ledger cannot vouch alone for a key that it has never seen")
 
 	req := leaser.Request{Key: key, Count: 10, Floor: 500}
 	counters.err = leaser.ErrUnavailable
@@ -243,8 +243,9 @@ func TestAFingerprintOutlivesTheCounter(t *testing.T) {
 	require.NoError(t, book.Seal(t.Context(), []ledger.Seal{{Key: key, UpTo: 100, Fingerprint: ledger.AnyFingerprint}}))
 	grants(t, l, leaser.Request{Key: key, Count: 10, Fingerprint: "base32"}, 101, 110)
 	counters.flush()
+	asked := len(counters.requests)
 	fails(t, l, stock(10), leaser.ErrWrongFingerprint)
-	assert.Len(t, counters.requests, 1, "the refused lease took nothing")
+	assert.Len(t, counters.requests, asked, "the refused lease took nothing")
 }
 
 func TestLeasesPruneByThemselves(t *testing.T) {

@@ -6,7 +6,7 @@ local in_doubt = not arg.exact and sign_of_loss(0)
 -- Vouching erases the signs of loss, so a value below the evidence must not do it. Before any
 -- lease has met the sign, nor must the evidence itself: that may be an old advance run again.
 local evidence = math.max(s.counter, s.last, s.top)
-if guard.refused and to < evidence or not guard.refused and in_doubt and to <= evidence then return {'low'} end
+if guard.refused and to < evidence or not guard.refused and in_doubt and to <= evidence then return {'low', 'evidence', int(evidence)} end
 
 local limit = arg.limit and number('limit') or s.limit
 if limit > 0 and to >= limit and to > s.counter and not arg.force then return {'past_limit'} end

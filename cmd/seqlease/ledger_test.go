@@ -15,16 +15,20 @@ func TestLedgerInitAdoptsAndClaimsAccounts(t *testing.T) {
 	c, server := withRedis(t)
 	const next, key = "next --pattern L-{serial:6}", "seqlease:n:L-"
 	t.Setenv("SEQLEASE_LEDGER_URL", "")
+	c.ok("init")
 	c.ok(next + " -n 41")
+	c.ok("next --pattern broken{serial:1}")
 	server.Do("SET", "seqlease:n:broken", "text")
 	c.fails(exitUsage, "ledger init", "there is no ledger")
 
 	t.Setenv("SEQLEASE_LEDGER_URL", redistest.Start(t).URL())
 	c.fails(exitUnavailable, next, "seqlease init")
 	c.fails(exitUsage, "ledger init --print", "PostgreSQL or MySQL")
-	c.fails(exitRefused, "ledger init", `"seqlease:n:broken"`)
-	server.Do("DEL", "seqlease:n:broken")
-	assert.Contains(t, c.ok("ledger init"), "The ledger is ready, and processes without it are refused. Counters: 1.")
+	status, _, complaint := c.run("ledger init")
+	assert.Equal(t, exitRefused, status)
+	assert.Contains(t, complaint, `"seqlease:n:broken"`)
+	server.Do("SET", "seqlease:n:broken", "1")
+	assert.Contains(t, c.ok("ledger init"), "The ledger is ready, and processes without it are refused. Counters: 2.")
 
 	server.Do("FLUSHALL")
 	assert.Equal(t, "L-000042\n", c.ok(next))
@@ -54,6 +58,7 @@ func TestLedgerErrorsHoldNoPassword(t *testing.T) {
 }
 
 func TestDemoShowsATotalLoss(t *testing.T) {
-	assert.Regexp(t, `no ledger +INV-001 INV-002 INV-003 +INV-001 INV-002 INV-003 +3 repeated
-with a ledger +INV-001 INV-002 INV-003 +INV-004 INV-005 INV-006 +0 repeated`, newCLI(t, "").ok("demo -n 100"))
+	assert.Regexp(t, `Redis alone +INV-001 INV-002 INV-003 +stops; recover --skip 100 +INV-101 INV-102 INV-103 +0 repeated
+with a ledger +INV-001 INV-002 INV-003 +goes on +INV-004 INV-005 INV-006 +0 repeated
+plain INCRBY +INV-001 INV-002 INV-003 +starts again +INV-001 INV-002 INV-003 +3 repeated`, newCLI(t, "").ok("demo -n 100"))
 }

@@ -23,7 +23,8 @@ func (d Dialect) Schema() string { return dialects[d].schema }
 type dialect struct {
 	driver, driverImport string
 	schema               string
-	// lockSchema, if set, keeps two transactions from creating the tables at once.
+	// lockSchema, if set, keeps two transactions from creating the tables at once. It also bounds
+	// the wait for a table that a backup is reading, since every lease queues behind that wait.
 	lockSchema string
 	// begin starts a transaction at the isolation level %s.
 	begin string
@@ -67,7 +68,8 @@ const unbound = `seqlease_counters.highest = 0 OR seqlease_counters.fingerprint 
 var dialects = map[Dialect]dialect{
 	Postgres: {
 		driver: "pgx", driverImport: "github.com/jackc/pgx/v5/stdlib",
-		schema: postgresSchema, lockSchema: "SELECT pg_advisory_xact_lock(hashtext('seqlease_schema'))",
+		schema:     postgresSchema,
+		lockSchema: "SELECT pg_advisory_xact_lock(hashtext('seqlease_schema'));\nSET LOCAL lock_timeout = '2s'",
 		begin:      "BEGIN ISOLATION LEVEL %s",
 		limitStall: "SET LOCAL idle_in_transaction_session_timeout = '" + stallSeconds + "s'",
 		numbered:   true, writableWith: true,

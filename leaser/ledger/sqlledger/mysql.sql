@@ -37,15 +37,15 @@ INSERT IGNORE INTO seqlease_schema (version) VALUES (1);
 -- Revision 2. On MySQL, which has no IF NOT EXISTS for them, leave out each ALTER that has run before.
 
 -- Galera lets two nodes lock one row, and notices only if both change it. So every claim raises changes.
-ALTER TABLE seqlease_counters ADD COLUMN /*M! IF NOT EXISTS */ changes BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE seqlease_counters /*M! WAIT 2 */ ADD COLUMN /*M! IF NOT EXISTS */ changes BIGINT NOT NULL DEFAULT 0;
 
 -- The date of a counter's latest gapless number, as YYYY-MM-DD, or empty if it has none.
-ALTER TABLE seqlease_counters ADD COLUMN /*M! IF NOT EXISTS */ last_date VARBINARY(255) NOT NULL DEFAULT '';
+ALTER TABLE seqlease_counters /*M! WAIT 2 */ ADD COLUMN /*M! IF NOT EXISTS */ last_date VARBINARY(255) NOT NULL DEFAULT '';
 
 -- Listings follow this order. An index cannot hold a name of any length.
-ALTER TABLE seqlease_counters ADD COLUMN /*M! IF NOT EXISTS */ short_name VARBINARY(1024) AS (SUBSTR(name, 1, 1024)) VIRTUAL;
+ALTER TABLE seqlease_counters /*M! WAIT 2 */ ADD COLUMN /*M! IF NOT EXISTS */ short_name VARBINARY(1024) AS (SUBSTR(name, 1, 1024)) VIRTUAL;
 
-ALTER TABLE seqlease_counters ADD INDEX /*M! IF NOT EXISTS */ seqlease_counters_order (short_name, id);
+ALTER TABLE seqlease_counters /*M! WAIT 2 */ ADD INDEX /*M! IF NOT EXISTS */ seqlease_counters_order (short_name, id);
 
 -- One row for each range that its holder will never issue, and did not hand back.
 CREATE TABLE IF NOT EXISTS seqlease_drops (

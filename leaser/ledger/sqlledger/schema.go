@@ -3,6 +3,7 @@ package sqlledger
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -31,7 +32,7 @@ func (l *Ledger) Init(ctx context.Context) error {
 			return s.execAll(ctx, l.dialect.lockSchema+";\n"+statement)
 		})
 		if err != nil && !alreadyAdded(err) {
-			return err
+			return fmt.Errorf("the ledger's tables are not complete; mend this, or let a backup end, and run seqlease init again: %w", err)
 		}
 	}
 	return nil

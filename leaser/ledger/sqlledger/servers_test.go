@@ -37,7 +37,7 @@ func fullPool(t *testing.T, db database) {
 	for range size {
 		tx, err := pool.BeginTx(ctx, nil)
 		require.NoError(t, err)
-		defer tx.Rollback()
+		t.Cleanup(func() { _ = tx.Rollback() })
 	}
 	numbers := make([]string, size)
 	var callers sync.WaitGroup

@@ -295,6 +295,12 @@ func firstRevision(t *testing.T, db database) {
 	for i, err := range everyCall(ctx, book) {
 		require.ErrorIs(t, err, ledger.ErrNotInitialized, i)
 	}
+	backup, err := old.BeginTx(ctx, nil)
+	require.NoError(t, err)
+	require.NoError(t, backup.QueryRow("SELECT COUNT(*) FROM seqlease_counters").Scan(new(int)))
+	require.ErrorContains(t, book.Init(ctx), "let a backup end", "it does not keep leases waiting")
+	require.NoError(t, ctx.Err())
+	require.NoError(t, backup.Rollback())
 	require.NoError(t, book.Init(ctx))
 	closeAsBefore("since")
 	db.Exec(db.url, "INSERT INTO seqlease_revisions VALUES (3)")

@@ -8,6 +8,8 @@
 // A line of steps is "seqlease ARGS | part of its error", "redis COMMAND" or "METHOD /path BODY | Header: value".
 // "fails" before it expects a refusal, "maybe" allows one, and "fields" compares the fields of the JSON but not their values.
 //
+// Where a later version breaks an answer on purpose, the changelog says so and the answer is edited.
+//
 // To record a release, copy the last one's seqlease.yaml and steps to a new folder, add
 // steps for what is new, list it in releases, and run:
 //

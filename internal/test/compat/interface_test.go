@@ -20,7 +20,7 @@ var latest = releases[len(releases)-1]
 func TestScriptsAndClientsGetTheSameAnswers(t *testing.T) {
 	t.Parallel()
 	today, server := stored(t, latest)
-	today.Run("init")
+	initBesideAStop(t, today)
 	assertAnswers(t, fixture(latest, "interface.answers.json"), follow(t, today, server, latest, "interface"))
 }
 

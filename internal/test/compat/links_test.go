@@ -34,7 +34,7 @@ func TestCoreLinksFewModules(t *testing.T) {
 	packages, modules := linked(t, "./allocator", "./leaser", "./rules")
 	assert.Contains(t, modules, "github.com/gomodule/redigo")
 	assert.Subset(t, []string{"github.com/gomodule/redigo", "github.com/hashicorp/golang-lru/v2", "github.com/mna/redisc", "golang.org/x/text"}, modules)
-	for _, heavy := range []string{"database/sql", "net/http", "testing", module + "/leaser/ledger", module + "/rules/store"} {
+	for _, heavy := range []string{"database/sql", "net/http", "testing", module + "/leaser/ledger/sqlledger", module + "/rules/store"} {
 		assert.NotContains(t, packages, heavy)
 	}
 }

@@ -39,13 +39,21 @@ func stored(t *testing.T, release string) (harness.Command, *redistest.Server) {
 	return harness.Seqlease(t, environment(release, server)...), server
 }
 
+// initBesideAStop runs init on a fixture with no ledger. It must adopt the rest, and name the counter that the release had stopped.
+func initBesideAStop(t *testing.T, today harness.Command) {
+	t.Helper()
+	result := today.Try("init")
+	require.Equal(t, 1, result.Status)
+	require.Contains(t, result.Stderr, `: 1, such as "shop:n:ST"`)
+}
+
 func TestWhatAReleaseStoredInRedisOpensWhole(t *testing.T) {
 	t.Parallel()
 	for _, release := range releases {
 		t.Run(release, func(t *testing.T) {
 			t.Parallel()
 			today, server := stored(t, release)
-			today.Run("init")
+			initBesideAStop(t, today)
 			assertAnswers(t, fixture(release, "redis.answers.json"), follow(t, today, server, release, "redis"))
 		})
 	}

@@ -30,6 +30,9 @@ func TestUpgradeUnderLoad(t *testing.T) {
 	t.Run("no ledger", func(t *testing.T) {
 		server := redistest.Start(t)
 		loadRedis(t, server, fixture(latest, "redis.json"))
+		// The release had stopped one counter, which init would name. Its operator mends that first.
+		server.Do("SET", "shop:n:ST", "5")
+		server.Do("HDEL", "{shop:n:ST}:guard", "refused")
 		upgrade(t, environment(latest, server))
 	})
 	for name, start := range ledgers {

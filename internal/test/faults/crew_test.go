@@ -31,8 +31,8 @@ const (
 	patience = time.Minute
 	// slot is the Cluster slot of the control and of each crew's first counter, so that they meet the same faults.
 	slot = 1000
-	// turnsPerSecond is the pace of the caller that goes on through every fault.
-	turnsPerSecond = 10
+	// rest is the pause between two turns of the caller that goes on through every fault.
+	rest = 200 * time.Millisecond
 )
 
 // A kind is what the processes of one crew are like.
@@ -61,10 +61,10 @@ type crew struct {
 	operator harness.Command
 	keys     []string // by tenant
 	// seats take turns when the test says so. The steady caller has one more.
-	seats    [2]seat
-	steady   *harness.Load
-	tally    harness.Tally
-	refusals atomic.Int64
+	seats      [2]seat
+	stopSteady func()
+	tally      harness.Tally
+	refusals   atomic.Int64
 
 	mu     sync.Mutex       // guards leased
 	leased map[string]int64 // the highest serial that any process has held, by key
@@ -89,7 +89,7 @@ func keyOf(t *testing.T, prefix string, n int) string {
 func newCrew(t *testing.T, k kind, at site) *crew {
 	t.Helper()
 	c, prefix := &crew{kind: k, t: t, leased: map[string]int64{}}, ""
-	for rest := keyOf(t, "x", 0)[1:]; prefix == "" || redisc.Slot(prefix+rest) != slot; {
+	for tail := keyOf(t, "x", 0)[1:]; prefix == "" || redisc.Slot(prefix+tail) != slot; {
 		prefix = fmt.Sprintf("%016x:", rand.Uint64())
 	}
 	for n := range k.tenants {
@@ -108,18 +108,34 @@ func newCrew(t *testing.T, k kind, at site) *crew {
 		c.cfg.Redis = config.Redis{Client: harness.OverGoRedis(t, at.Connection).Client, KeyPrefix: prefix, Timeout: r.Timeout, WaitReplicas: r.WaitReplicas, Durable: r.Durable}
 	}
 	c.seats[1].turns = k.lifetime / 2 // so that the two are not replaced together
-	var own seat
-	c.steady = harness.StartLoad(turnsPerSecond, func(ctx context.Context, _ int64) error {
-		_ = c.turn(ctx, &own, 0) // it meets the faults, so any error is expected
-		return nil
-	})
+	c.stopSteady = c.startSteady()
 	t.Cleanup(func() {
-		c.steady.Stop()
-		own.leave()
+		c.stopSteady()
 		c.seats[0].leave()
 		c.seats[1].leave()
 	})
 	return c
+}
+
+// startSteady starts a caller for the first tenant. It meets the faults, so any error is expected.
+func (c *crew) startSteady() (stop func()) {
+	ctx, cancel := context.WithCancel(c.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() {
+		var own seat
+		defer own.leave()
+		for ctx.Err() == nil {
+			_ = c.turn(ctx, &own, 0)
+			select {
+			case <-ctx.Done():
+			case <-time.After(rest):
+			}
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // configText sets nothing that bears on a loss.

@@ -136,7 +136,7 @@ func (f *fleet) finish(repeats bool) {
 	t := f.t
 	t.Helper()
 	for _, c := range f.crews {
-		c.steady.Stop()
+		c.stopSteady()
 		sum := c.tally.Totals()
 		t.Logf("%s: %d issued, %d duplicates, %d refusals", c.name, sum.Issued, sum.Duplicates, c.refusals.Load())
 		assert.Zero(t, sum.Duplicates, "%s issued duplicates", c.name)

@@ -26,7 +26,7 @@ func loadConfig(t *testing.T, server *redistest.Server, redisSettings string) *c
 	require.NoError(t, os.WriteFile(path, fmt.Appendf(nil, `
 redis: {%s}
 rules:
-  invoice: {pattern: "INV-{serial:5}", ordered: true, on_loss: refuse}
+  invoice: {pattern: "INV-{serial:5}", ordered: true}
   order: {pattern: "SO{serial:5}"}
 `, redisSettings), 0o600))
 	cfg, err := config.Load(path)
@@ -35,9 +35,14 @@ rules:
 	return cfg
 }
 
+func initRedis(t *testing.T, server *redistest.Server) *redistest.Server {
+	t.Helper()
+	require.NoError(t, loadConfig(t, server, "").Init(t.Context(), config.InitOptions{}))
+	return server
+}
+
 func open(t *testing.T, cfg *config.Config) *allocator.Allocator {
 	t.Helper()
-	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	numbers, err := cfg.Open(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = numbers.Close(context.Background()) })
@@ -61,7 +66,7 @@ func soon(t *testing.T) context.Context {
 
 func TestInvoicesGoOnThroughRestartsOfADurableRedis(t *testing.T) {
 	t.Parallel()
-	server := redistest.Start(t, "appendonly yes", "appendfsync always")
+	server := initRedis(t, redistest.Start(t, "appendonly yes", "appendfsync always"))
 	running := open(t, loadConfig(t, server, "durable: true"))
 	assert.Equal(t, "INV-00001", next(t, running, "invoice"))
 	server.Restart()
@@ -77,7 +82,7 @@ func TestInvoicesGoOnThroughRestartsOfADurableRedis(t *testing.T) {
 
 func TestWritableReplicaLeasesNothing(t *testing.T) {
 	t.Parallel()
-	primary, server := redistest.Start(t), redistest.Start(t, "replica-read-only no")
+	primary, server := initRedis(t, redistest.Start(t)), initRedis(t, redistest.Start(t, "replica-read-only no"))
 	numbers := open(t, loadConfig(t, server, ""))
 	server.Do("REPLICAOF", "127.0.0.1", primary.Port)
 	redistest.Await(t, "the replica is in step", func() bool { return server.Info("master_link_status") == "up" })
@@ -87,15 +92,15 @@ func TestWritableReplicaLeasesNothing(t *testing.T) {
 		require.Error(t, err)
 		return strings.Contains(err.Error(), "primary")
 	})
-	assert.Zero(t, server.Int("DBSIZE"))
+	assert.Empty(t, server.Do("KEYS", "*"))
 }
 
 // Redis 6.2 wraps READONLY in a script error.
 func TestCallsRecoverAfterAFailoverAndBack(t *testing.T) {
 	t.Parallel()
-	server := redistest.Start(t)
+	server := initRedis(t, redistest.Start(t))
 	other := redistest.Start(t, "replicaof 127.0.0.1 "+server.Port)
-	numbers := open(t, loadConfig(t, server, ""))
+	numbers := open(t, loadConfig(t, server, "durable: true")) // each swap waits for the replica
 	swap := func(from, to *redistest.Server) {
 		redistest.Await(t, "the replica is in step", func() bool {
 			return to.Info("master_link_status") == "up" && to.Info("master_repl_offset") == from.Info("master_repl_offset")
@@ -116,7 +121,7 @@ func TestCallsRecoverAfterAFailoverAndBack(t *testing.T) {
 func TestMissingReplicaDrainsNoCounter(t *testing.T) {
 	t.Parallel()
 	const batch = 10_000
-	server := redistest.Start(t)
+	server := initRedis(t, redistest.Start(t))
 	numbers := open(t, loadConfig(t, server, "wait_replicas: 1, timeout: 200ms"))
 	seq, err := numbers.Sequence(t.Context(), "order")
 	require.NoError(t, err)

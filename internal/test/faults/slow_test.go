@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"flag"
 	"testing"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
 )
+
+var manyTenants = flag.Int("tenants", 500, "the tenants of the largest crews")
 
 var slowRows = []row{
 	{"failover by hand", sentinelFailoverByHand},
@@ -30,9 +33,9 @@ func kindsOfCrew(t *testing.T) []kind {
 		{name: "long-lived", tenants: 1},
 		{name: "rolling", tenants: 1, lifetime: 4},
 		{name: "short-lived", tenants: 1, lifetime: 1},
-		{name: "long-lived, 500 tenants", tenants: 500},
-		{name: "rolling, 500 tenants", tenants: 500, lifetime: 200, goRedis: true},
-		{name: "short-lived, 500 tenants", tenants: 500, lifetime: 5},
+		{name: "long-lived, many tenants", tenants: *manyTenants},
+		{name: "rolling, many tenants", tenants: *manyTenants, lifetime: 200, goRedis: true},
+		{name: "short-lived, many tenants", tenants: *manyTenants, lifetime: 5},
 		{name: "long-lived, go-redis", tenants: 1, goRedis: true},
 		{name: "short-lived, go-redis", tenants: 10, lifetime: 1, goRedis: true},
 		{name: "PostgreSQL ledger", tenants: 10, lifetime: 15, newLedger: inDatabase(sqltest.Postgres)},

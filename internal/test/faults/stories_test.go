@@ -166,7 +166,7 @@ func TestStaleRestartIsSeenWhereInfoIsDenied(t *testing.T) {
 	s.redis.Do("SAVE")
 	s.draw("order -n 5")
 	s.redis.Restart()
-	assert.Contains(t, limited.refused("order"), "INFO")
+	assert.Contains(t, limited.refused("order"), "grant +info")
 }
 
 func TestNoWindowOfALedgersRollOutRepeats(t *testing.T) {

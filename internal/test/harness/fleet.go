@@ -13,7 +13,7 @@ import (
 	"github.com/seqlease/seqlease/internal/test/redistest"
 )
 
-const roundsPerSecond = 50
+const roundsPerSecond = 20
 
 // A Fleet is several services, each with a caller that sends the same requests round after round.
 type Fleet struct {

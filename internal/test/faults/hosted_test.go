@@ -92,7 +92,7 @@ func TestWritableReplicaLeasesNothing(t *testing.T) {
 		require.Error(t, err)
 		return strings.Contains(err.Error(), "primary")
 	})
-	assert.Empty(t, server.Do("KEYS", "*"))
+	assert.ElementsMatch(t, primary.Strings("KEYS", "*"), server.Strings("KEYS", "*"))
 }
 
 // Redis 6.2 wraps READONLY in a script error.

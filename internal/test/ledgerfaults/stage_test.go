@@ -52,13 +52,16 @@ type stage struct {
 	options       allocator.Options
 }
 
-// newControl returns a stage with no ledger.
+// newControl returns a stage with no ledger, whose processes skip after a loss and so can repeat numbers.
 func newControl(t *testing.T) *stage {
-	return &stage{T: t, tally: &harness.Tally{}, redis: redistest.Start(t), protocol: whole}
+	s := &stage{T: t, tally: &harness.Tally{}, redis: redistest.Start(t), protocol: whole}
+	s.options.Defaults.OnLoss = rules.LossSkip
+	return s
 }
 
 func newStage(t *testing.T, v venue) *stage {
 	s := newControl(t)
+	s.options.Defaults = rules.Defaults{}
 	v.wipe()
 	s.venue, s.ledgerURL, s.book = v, v.url, openLedger(t, v.url)
 	s.init(s.redis)

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/seqlease/seqlease/internal/test/harness"
+	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -33,6 +34,8 @@ type kind struct {
 	name              string
 	connect           connect
 	ledger, highWater bool
+	// prepare, if set, is what seqlease init does for the crew. With no ledger, on_loss: skip needs none.
+	prepare func(*testing.T, leaser.RedisOptions)
 	// narrow crews draw from many counters of four digits.
 	narrow bool
 }
@@ -73,6 +76,10 @@ func newCrew(t *testing.T, k kind, shared settings) *crew {
 	// Fleets share the ledgers, so the prefix is random.
 	for rest := c.keyOf(0, "x")[1:]; redisc.Slot(s.keyPrefix+rest) != slot || s.keyPrefix == ""; {
 		s.keyPrefix = fmt.Sprintf("%x:", rand.Uint64())
+	}
+	s.redis.KeyPrefix = s.keyPrefix
+	if k.prepare != nil {
+		k.prepare(t, s.redis)
 	}
 	for n := range s.tenants {
 		c.keys = append(c.keys, c.keyOf(n, s.keyPrefix))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/internal/test/sqltest"
@@ -16,6 +17,7 @@ import (
 	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/leaser/ledger/redisledger"
 	"github.com/seqlease/seqlease/leaser/ledger/sqlledger"
+	"github.com/seqlease/seqlease/rules"
 )
 
 var slowRows = []row{
@@ -30,36 +32,23 @@ var slowRows = []row{
 	{"restart empty, evicted keys", restartWithMoreKeysThanFit},
 }
 
-// kindsOfCrew starts the ledgers, which every row shares. What is not installed shows as a skipped subtest.
+// kindsOfCrew starts the ledgers, which every row shares.
 func kindsOfCrew(t *testing.T) []kind {
 	second := redistest.Start(t)
-	inRedis := withLedger(t, func() (book, error) { return redisledger.New(leaser.Connection{URL: second.URL()}) })
+	inRedis := func() (book, error) { return redisledger.New(leaser.Connection{URL: second.URL()}) }
 	kinds := []kind{
 		defaults,
 		{name: "narrow", connect: overRedigo, narrow: true},
 		{name: "HighWater", connect: overRedigo, highWater: true},
 		{name: "go-redis", connect: overGoRedis},
-		{name: "Redis ledger", connect: inRedis, ledger: true},
-		{name: "Redis ledger, narrow", connect: inRedis, ledger: true, narrow: true},
+		withLedger(kind{name: "Redis ledger"}, inRedis),
+		withLedger(kind{name: "Redis ledger, narrow", narrow: true}, inRedis),
 	}
 	for name, database := range map[string]sqltest.Kind{"PostgreSQL": sqltest.Postgres, "MariaDB": sqltest.MariaDB} {
-		if found(t, name, func(t *testing.T) { sqltest.Start(t, database) }) {
-			url := sqltest.Start(t, database).URL()
-			kinds = append(kinds, kind{name: name + " ledger", ledger: true, connect: withLedger(t, func() (book, error) { return sqlledger.Open(url) })})
-		}
+		url := sqltest.Start(t, database).URL()
+		kinds = append(kinds, withLedger(kind{name: name + " ledger"}, func() (book, error) { return sqlledger.Open(url) }))
 	}
 	return kinds
-}
-
-func found(t *testing.T, name string, find func(*testing.T)) (ok bool) {
-	// If -run leaves this subtest out, the program counts as found.
-	ok = true
-	t.Run("needs "+name, func(t *testing.T) {
-		ok = false
-		find(t)
-		ok = true
-	})
-	return ok
 }
 
 type book interface {
@@ -67,11 +56,18 @@ type book interface {
 	Close() error
 }
 
-func withLedger(t *testing.T, open func() (book, error)) connect {
-	first, err := open()
-	require.NoError(t, err)
-	require.NoError(t, errors.Join(first.Init(t.Context()), first.Close()))
-	return func(t *testing.T, options leaser.RedisOptions) (leaser.Leaser, func() error) {
+func withLedger(k kind, open func() (book, error)) kind {
+	k.ledger = true
+	k.prepare = func(t *testing.T, options leaser.RedisOptions) {
+		own, err := open()
+		require.NoError(t, err)
+		defer own.Close()
+		options.Timeout = patience
+		redis := config.Redis{Client: harness.OverGoRedis(t, options.Connection).Client, KeyPrefix: options.KeyPrefix, Timeout: rules.Duration(patience)}
+		cfg := config.Config{Redis: redis, Ledger: config.Ledger{Own: own}, Logger: slog.New(slog.DiscardHandler)}
+		require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
+	}
+	k.connect = func(t *testing.T, options leaser.RedisOptions) (leaser.Leaser, func() error) {
 		counters, release := overRedigo(t, options)
 		own, err := open()
 		require.NoError(t, err)
@@ -79,6 +75,7 @@ func withLedger(t *testing.T, open func() (book, error)) connect {
 		require.NoError(t, err)
 		return l, func() error { return errors.Join(l.Close(), own.Close(), release()) }
 	}
+	return k
 }
 
 func overGoRedis(t *testing.T, options leaser.RedisOptions) (leaser.Leaser, func() error) {

@@ -36,6 +36,7 @@ func TestARefGetsItsGaplessNumberEvenWithRedisAway(t *testing.T) {
 	assert.Contains(t, s.ok("GET /v1/rules/bill/audit?format=csv", ""), "BA-01")
 
 	s.redis.Close()
+	s.ok("GET /readyz", "")
 	assert.JSONEq(t, `{"numbers":["BA-01"]}`, s.ok(next, first, keyed("k")))
 	assert.JSONEq(t, `{"numbers":["BA-02"]}`, s.ok(next, `{"vars":{"site":"A"},"ref":"order-2"}`))
 }

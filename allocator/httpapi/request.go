@@ -76,7 +76,10 @@ func readJSONUpTo[T any](w http.ResponseWriter, r *http.Request, into *T, maxByt
 // The decoder names no field when a value that reads itself, such as a duration, fails.
 func faultyField[T any](path []string, object []byte) (found []string, cause error) {
 	var members map[string]json.RawMessage
-	if json.Unmarshal(object, &members) != nil || decodeAt[T](path, []byte("{}")) != nil {
+	isObject := json.Unmarshal(object, &members) == nil
+	// To look only where T has an object bounds the depth by T's own.
+	wantsObject := decodeAt[T](path, []byte("{}")) == nil
+	if !isObject || !wantsObject {
 		return nil, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {

@@ -3,6 +3,7 @@ package logbook
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,32 @@ type Redis struct {
 	Client *redisconn.Client
 	// Prefix goes before a log's name to make its key.
 	Prefix string
+	// Witnessed has the register in a log's slot note that the log exists. One that is
+	// then evicted alone does not start afresh: Append fails with [ErrLost].
+	Witnessed bool
+}
+
+// ErrLost means that a log is gone, though Redis has kept the register beside it.
+var ErrLost = errors.New("it is gone from Redis, as after an eviction")
+
+// witness is a member of the register, outside the ranges that package counter reads.
+const witness = "versions"
+
+func registerBeside(name string) string {
+	slot, _, _ := strings.Cut(name, "}")
+	return slot + "}:register"
+}
+
+// AcceptLoss lets a witnessed log that is gone start afresh.
+func (r Redis) AcceptLoss(ctx context.Context, name string) error {
+	first, err := r.Read(ctx, name, 0, 1)
+	if err != nil || len(first) > 0 || !r.Witnessed {
+		return err
+	}
+	return r.Client.Retry(ctx, name, func(conn *redisconn.Conn) error {
+		_, err := conn.Do(ctx, "ZREM", registerBeside(name), witness)
+		return err
+	})
 }
 
 // Latest implements [Log].
@@ -64,11 +91,17 @@ func (r Redis) Append(ctx context.Context, name string, count int64, entries []E
 	for _, entry := range entries {
 		lines.WriteString(entry.Key + "\n" + entry.Value + "\n")
 	}
-	key := r.Prefix + name
-	err = r.Client.Do(ctx, key, func(conn *redisconn.Conn) (err error) {
+	keys, reply := []string{r.Prefix + name}, 0
+	if r.Witnessed {
+		keys = append(keys, registerBeside(name))
+	}
+	err = r.Client.Do(ctx, keys[0], func(conn *redisconn.Conn) (err error) {
 		conn.Allow(conn.Timeout() + time.Duration(lines.Len()>>20)*time.Second)
-		added, err = redis.Bool(appendScript.Run(ctx, conn, []string{key}, strconv.FormatInt(count, 10), lines.String()))
+		reply, err = redis.Int(appendScript.Run(ctx, conn, keys, strconv.FormatInt(count, 10), lines.String(), witness))
 		return err
 	})
-	return added, err
+	if reply < 0 {
+		return false, ErrLost
+	}
+	return reply == 1, err
 }

@@ -98,6 +98,12 @@ func (c *check) findNear(file map[string]*rules.Rule) {
 func (c *check) checkOne(ctx context.Context, rule *rules.Rule) error {
 	err := c.set.Overlap(ctx, rule)
 	overlap, clashes := errors.AsType[*rules.OverlapError](err)
+	if clashes {
+		// The number that is about to repeat says more than any other.
+		if repeat, _ := rule.Repeats(overlap.Other, time.Now()); repeat.Example != "" {
+			overlap.Example = repeat.Example
+		}
+	}
 	waived := rule.Spec().AllowOverlap
 	switch {
 	case !clashes && err != nil:

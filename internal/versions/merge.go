@@ -12,6 +12,7 @@ import (
 // Merge takes in versions from a backup or an earlier release, unless the record has later
 // word of them. One that was issuing there, and clashes with a version that only the
 // record knows, binds later rules but issues no more. clashes has an error for each of those.
+// Only an operator merges, so a record that Redis has lost may then start afresh.
 func (r *Record) Merge(ctx context.Context, versions []Version, dryRun bool) (clashes []error, err error) {
 	incoming := map[string]*known{}
 	for i, v := range versions {
@@ -25,7 +26,9 @@ func (r *Record) Merge(ctx context.Context, versions []Version, dryRun bool) (cl
 		return entries, err
 	}
 	if !dryRun {
-		err = r.change(ctx, false, decide)
+		if err = r.acceptLoss(ctx); err == nil {
+			err = r.change(ctx, false, decide)
+		}
 		return clashes, err
 	}
 	err = r.locked(ctx, func() error {

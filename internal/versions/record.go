@@ -164,6 +164,17 @@ func (r *Record) Learn(ctx context.Context, versions []Version) error {
 // Save writes what the record lacks of all that this process knows.
 func (r *Record) Save(ctx context.Context) error { return r.change(ctx, false, nil) }
 
+func (r *Record) acceptLoss(ctx context.Context) error {
+	for _, b := range r.books {
+		if log, inRedis := b.Log.(logbook.Redis); inRedis {
+			if err := log.AcceptLoss(ctx, b.Name); err != nil {
+				return faultOf(err)
+			}
+		}
+	}
+	return nil
+}
+
 // Refill is Save that fails unless the ledger and Redis both end up whole.
 func (r *Record) Refill(ctx context.Context) error { return r.change(ctx, true, nil) }
 
@@ -236,7 +247,13 @@ func (r *Record) change(ctx context.Context, strict bool, decide func() ([]logbo
 
 var errCrowded = fmt.Errorf("the record of rule versions is %w: other processes kept changing it first; try again", leaser.ErrUnavailable)
 
-func faultOf(err error) error { return fmt.Errorf("the record of rule versions: %w", err) }
+func faultOf(err error) error {
+	if errors.Is(err, logbook.ErrLost) {
+		return fmt.Errorf("the record of rule versions: %w, so seqlease %w; restore a backup, or run seqlease init with the rules as they last issued",
+			err, leaser.ErrRejected)
+	}
+	return fmt.Errorf("the record of rule versions: %w", err)
+}
 
 // catchUp changes every book. The copies are read even if the truth cannot be, for those who only look.
 func (r *Record) catchUp(ctx context.Context, strict bool) error {

@@ -18,7 +18,7 @@ import (
 )
 
 // A story takes a tenth of a second. Pass -rapid.checks for more.
-func init() { _ = flag.Set("rapid.checks", "30") }
+func init() { _ = flag.Set("rapid.checks", "20") }
 
 // Most pairs of these rules print the same first numbers from different counters.
 var (

@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/allocator/config"
 	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"
 )
@@ -24,7 +26,7 @@ func TestAnEditOfAFileIsRefusedBeforehandAndAtItsFirstNumber(t *testing.T) {
 		p := at(server).run(t, specs{"inv": edited})
 		_, err := p.Next(t.Context(), "inv")
 		require.ErrorIs(t, err, rules.ErrInvalidRule)
-		assert.Regexp(t, `can both print INV-\d{6}-0001; keep the same reset.*seqlease rules delete inv --forget`, err.Error())
+		assert.Regexp(t, `can both print `+first+`; keep the same reset.*seqlease rules delete inv --forget`, err.Error())
 		assert.EqualError(t, p.store.Check(t.Context(), specs{"inv": edited}), err.Error())
 	}
 	assert.Equal(t, writes, server.Info("rdb_changes_since_last_save"), "a refusal uses no serial and changes no record")
@@ -34,6 +36,23 @@ func TestAnEditOfAFileIsRefusedBeforehandAndAtItsFirstNumber(t *testing.T) {
 	again, err := at(server).try(t, "inv", edited)
 	require.NoError(t, err)
 	assert.Equal(t, first, again, "the operator gave its numbers up")
+}
+
+func TestARecordThatIsEvictedAloneDoesNotStartAfresh(t *testing.T) {
+	server := redistest.Start(t)
+	here, file := at(server), specs{"inv": {Pattern: invoices}}
+	cfg := here.config(file)
+	cfg.OnLoss = ""
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
+	edited := specs{"inv": {Pattern: invoices, Key: "inv"}}
+	server.Do("DEL", record)
+	_, err := here.try(t, "inv", edited)
+	require.ErrorIs(t, err, leaser.ErrRejected)
+	assert.ErrorContains(t, err, "seqlease init")
+
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
+	_, err = here.try(t, "inv", edited)
+	assert.ErrorContains(t, err, "another version of itself")
 }
 
 func TestOfProcessesThatStartAtOnceWithClashingVersionsOneIssues(t *testing.T) {

@@ -53,7 +53,8 @@ func TestAGaplessRuleFromTheEditorToTheAuditorsFile(t *testing.T) {
 	p.sees("Ref <u>order-3</u>", "Reason =wrong customer", "night-shift")
 	p.photograph("void")
 	p.press("seqlease:n:B2025-")
-	p.sees("Stands at 2")
+	p.sees("Stands at 2", "kept in the ledger")
+	p.seesNo("Closed")
 	p.photograph("gapless-counter")
 }
 

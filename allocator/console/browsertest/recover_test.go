@@ -104,18 +104,45 @@ func TestAFlushIsRecoveredFromAFileOfNumbers(t *testing.T) {
 	assert.Contains(t, s.call(http.MethodPost, rulePath("site")+"/next", `{"vars": {"site": "SH"}}`), "WZ-SH-0001")
 }
 
-func TestTheConsoleFollowsASentinelFailover(t *testing.T) {
-	t.Parallel()
+// onSentinel does not start the server.
+func onSentinel(t *testing.T) (*server, *redistest.Sentinel) {
+	t.Helper()
 	browser(t)
 	sentinel := redistest.StartSentinel(t, redistest.Setup{})
 	s := &server{t: t, dir: t.TempDir(), url: "http://127.0.0.1:" + redistest.FreePort(t), env: []string{"SEQLEASE_ADMIN_TOKEN=" + adminToken}}
 	config := fmt.Sprintf("redis: {sentinel: {master: %s, addrs: [%s]}}\n", redistest.Master, strings.Join(sentinel.Addrs, ", "))
 	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "seqlease.yaml"), []byte(config+fileRules), 0o600))
 	s.run("init")
+	return s, sentinel
+}
+
+func TestWithALedgerAFailoverAndAFlushStopNothing(t *testing.T) {
+	t.Parallel()
+	s, sentinel := onSentinel(t)
+	s.withPostgres().start().draw("ticket", `{}`)
+	p := s.open("#/counters")
+	p.sees(ticketKey + " ticket Running")
+
+	old := sentinel.Primary()
+	old.Kill()
+	sentinel.AwaitFailover(t, old).Do("FLUSHALL")
+	p.press("Overview")
+	p.sees("1 rule in use", "checks passed")
+	assert.NotContains(t, p.text(), "topped")
+	p.photograph("failover-with-ledger")
+	s.nextTickets()
+	p.press("Counters")
+	p.sees(ticketKey + " ticket Running")
+}
+
+func TestTheConsoleFollowsASentinelFailover(t *testing.T) {
+	t.Parallel()
+	s, sentinel := onSentinel(t)
 	s.start().draw("ticket", `{}`)
 	old := sentinel.Primary()
 	redistest.Await(t, "the replicas have the counter", func() bool {
-		return sentinel.Servers[1].Int("EXISTS", ticketKey)+sentinel.Servers[2].Int("EXISTS", ticketKey) == 2
+		held := func(node redistest.Node) bool { return node.Int("EXISTS", ticketKey) == 1 }
+		return held(sentinel.Servers[0]) && held(sentinel.Servers[1]) && held(sentinel.Servers[2])
 	})
 	p := s.openAsAdmin("#/counters")
 	p.sees(ticketKey + " ticket Running")

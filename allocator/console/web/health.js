@@ -9,7 +9,7 @@ import { refreshRegions } from "./ui/region.js";
 
 const alarms = {
   server: () => ["The server is away.", "What you see may be out of date. The console keeps trying."],
-  redis: () => ["Redis is away.", "Services issue the numbers that they hold in memory, and may then fail. The console keeps trying."],
+  redis: () => [access.ledger ? "Redis or the ledger is away." : "Redis is away.", "Services issue the numbers that they hold in memory, and may then fail. The console keeps trying."],
   stop: () => ["Numbering has stopped.", h("a", { href: to.overview() }, "See what happened, and recover")],
 };
 

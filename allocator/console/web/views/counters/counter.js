@@ -14,13 +14,27 @@ import { eventsRegion } from "./events.js";
 import { stateBadge, stateOf, troubleWith, useMeter } from "./state.js";
 
 export function counterView({ name: key, query, signal }) {
-  const read = (ended) => api.counter(key, ended).catch(unlessUnknown);
+  const leases = h("div.stack",
+    access.ledger && card("Ranges by holder", "From the ledger", claimsRegion(key, query, signal)),
+    card("Events", "On this server, newest first", eventsRegion(key, signal)));
+
+  async function load(ended) {
+    const counter = await api.counter(key, ended).catch(unlessUnknown);
+    const entry = counter?.ordered && (await api.entry(counter.rule, ended));
+    return counter && { ...counter, gapless: Boolean(entry?.rule?.gapless) };
+  }
+
+  // A gapless rule takes no leases, and its numbers would show there as closed.
+  function render(counter) {
+    leases.hidden = Boolean(counter?.gapless);
+    return describe(counter);
+  }
+
   const advance = access.edits_on && h("button", { onclick: () => askToAdvance(key) }, "Advance…");
   return [
     heading({ title: h("code", key), back: { href: to.counters(), label: "Counters" }, actions: advance }),
-    h("section.card", { "aria-label": "State" }, region({ signal, load: read, render: describe })),
-    access.ledger && card("Ranges by holder", "From the ledger", claimsRegion(key, query, signal)),
-    card("Events", "On this server, newest first", eventsRegion(key, signal)),
+    h("section.card", { "aria-label": "State" }, region({ signal, load, render })),
+    leases,
   ];
 }
 
@@ -48,6 +62,8 @@ function describe(counter) {
       ["Runs out", at(counter.runs_out_at)],
       [counter.ended ? "Ended" : "Resets", at(counter.reset_at)],
       ["Highest leased", counter.top > counter.value && count(counter.top)],
-      ["Kept in Redis", known && (counter.expire_at ? ["until ", at(counter.expire_at)] : "for ever")],
-    ]));
+      ["Kept in Redis", known && !counter.gapless && (counter.expire_at ? ["until ", at(counter.expire_at)] : "for ever")],
+    ]),
+    counter.gapless && h("p.muted", "Its rule leaves no gaps, so it is kept in the ledger, and an advance would make one. ",
+      h("a", { href: to.audit({ rule: counter.rule }) }, "The audit"), " accounts for its numbers."));
 }

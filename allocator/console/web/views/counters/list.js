@@ -29,6 +29,6 @@ export const countersView = ({ query, signal }) => [
       const { counters, ...rest } = await api.counters(page, ended);
       return { rows: counters, ...rest };
     },
-    none: empty("No counters yet", "A counter appears when its first number is drawn.", h("a.button", { href: to.lookup() }, "Draw a number")),
+    none: empty("No counter is on record", "A counter appears when its first number is drawn.", h("a.button", { href: to.lookup() }, "Draw a number")),
   }),
 ];

@@ -23,8 +23,9 @@ export function overviewView({ query, signal }) {
   });
   const findings = shared(async () => {
     const began = Date.now();
-    lastFindings = await api.findings(signal);
+    lastFindings = await api.findings(signal).catch((problem) => problem);
     isDoctorSlow = Date.now() - began > waitForDoctor;
+    if (lastFindings instanceof Error) throw lastFindings;
     return lastFindings;
   });
 

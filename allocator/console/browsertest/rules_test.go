@@ -201,6 +201,25 @@ func TestAnEditThatCanRepeatNumbersSaysSoAfterTheSave(t *testing.T) {
 	p.sees("This creates the counter")
 }
 
+func TestAClashLeadsToForgettingADeletedRule(t *testing.T) {
+	t.Parallel()
+	s := startServer(t)
+	s.putRule("trial", `{"pattern": "RB{serial:9}GB"}`)
+	s.draw("trial", `{}`)
+	s.call(http.MethodDelete, rulePath("trial"), "")
+	p := s.openAsAdmin("#/new-rule?recipe=parcel")
+	p.fill("Id", "parcel")
+	p.sees("delete and forget trial")
+	assert.NotContains(t, p.text(), "--forget")
+	p.press("trial")
+	p.press("Forget…")
+	p.press("Forget it")
+	p.sees("Forgot trial.")
+	p.visit("#/new-rule?recipe=parcel")
+	p.press("Save rule")
+	p.sees("Saved parcel.")
+}
+
 func TestARuleThatCannotIssueSaysSo(t *testing.T) {
 	t.Parallel()
 	s := startServer(t)
@@ -214,6 +233,9 @@ func TestARuleThatCannotIssueSaysSo(t *testing.T) {
 	p.sees("Saved bill.")
 	p.press("Rules")
 	p.sees("bill B{serial:4} Cannot issue")
+
+	p.visit("#/new-rule?recipe=invoice")
+	p.sees("This rule cannot issue", "SQL ledger")
 }
 
 func TestABrokenRuleCanBeReplaced(t *testing.T) {

@@ -42,6 +42,8 @@ export async function saveRule(id, rule, revision, editor) {
 
 export const deleteRule = (id, revision, editor) => request("DELETE", rulePath(id), { headers: editHeaders(revision, editor) });
 
+export const forgetRule = (id, editor) => request("DELETE", rulePath(id), { query: { forget: true }, headers: editHeaders(null, editor) });
+
 export const explain = ({ number, rule, vars }, signal) => get("v1/explain", { number, rule, var: pairsOf(vars) }, signal);
 
 export const voidNumber = (body) => post("v1/void", body);

@@ -14,7 +14,10 @@ const steps = [
   ]],
   ["run:? seqlease counters advance(?: on it)?", () => "advance the counter"],
   [String.raw`run:? seqlease recover(?: --[\w-]+(?: [A-Z\d]\w*)?)*`, () => h("a", { href: to.overview({ recover: "again" }) }, "recover from the overview")],
-  [`(seqlease (?:init|doctor|move|backup|restore|ledger \\w+|rules delete (?:--forget -- )?${word})(?: --[\\w-]+)*)`, (command) => [h("code", command), " (in a terminal)"]],
+  [`(?:run:? )?seqlease rules delete (?:--forget -- )?(${word})(?: --forget)?`, (id) => [
+    "delete and forget ", id === "ID" ? "a rule" : h("a", { href: to.rule(unquote(id)) }, h("bdi", unquote(id))),
+  ]],
+  [String.raw`(seqlease (?:init|doctor|move|backup|restore|ledger \w+)(?: --[\w-]+)*)`, (command) => [h("code", command), " (in a terminal)"]],
 ].map(([source, say]) => ({ pattern: new RegExp(source, "i"), say }));
 
 /** Returns the text as a list of strings and elements. */

@@ -58,7 +58,7 @@ export function report({ rule, series, unread, needs_person: needsPerson }, { fi
 }
 
 function verdict({ needsPerson, gaps, file }, download) {
-  const [tone, title] = needsPerson ? ["bad", "Something here needs a person"] : ["good", gaps.length > 0 ? "Every gap has a cause" : "No gap is on record"];
+  const [tone, title] = needsPerson ? ["bad", "Something here needs a person"] : [file ? "good" : "info", gaps.length > 0 ? "Every gap has a cause" : "No gap is on record"];
   const basis = file ? ["Checked against ", h("bdi", file.name), "."] : "This is what was handed out. Only a file of saved numbers shows whether each reached a document.";
   return notice(tone, title, h("p", basis), h("div.row", download));
 }

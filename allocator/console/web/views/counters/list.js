@@ -24,7 +24,7 @@ export const countersView = ({ query, signal }) => [
     address: to.counters,
     noun: "counter",
     label: "Search by key or rule",
-    placeholder: "Any part of a key, such as a tenant's name",
+    placeholder: "Any part, such as a tenant",
     fetchPage: async (page, ended) => {
       const { counters, ...rest } = await api.counters(page, ended);
       return { rows: counters, ...rest };

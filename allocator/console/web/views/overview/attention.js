@@ -19,10 +19,11 @@ const verdicts = {
 
 /** The overview's findings is the doctor's list, or the problem that kept it from making one, or null while it works. */
 export function attention(overview) {
-  const { findings, stop } = overview;
+  const { findings, stop, unread } = overview;
   const repeatsABrokenRule = ({ detail }) => overview.broken_rules.some(({ error }) => detail.startsWith(error));
   const all = [
     ...(stop ? [{ tone: "bad", label: "Stopped", title: "Numbering has stopped", text: sentence(stop.summary) }] : []),
+    ...(unread ? [{ ...verdicts.unknown, title: "The counters cannot be read", text: sentence(unread.message) }] : []),
     ...overview.attention.map(ofCounter),
     ...overview.broken_rules.map(ofBrokenRule),
     ...[...Map.groupBy(overview.losses, (loss) => loss.key).values()].map(ofLosses),

@@ -11,6 +11,7 @@ import { stopCard } from "./recover.js";
 import { usage } from "./usage.js";
 
 const waitForDoctor = 1500;
+const day = 86_400_000;
 
 export function overviewView({ query, signal }) {
   let lastFindings = null;
@@ -22,22 +23,21 @@ export function overviewView({ query, signal }) {
     return latest;
   });
   const findings = shared(async () => {
-    const began = Date.now();
+    const [began, isFirst] = [Date.now(), !lastFindings];
     lastFindings = await api.findings(signal).catch((problem) => problem);
     isDoctorSlow = Date.now() - began > waitForDoctor;
-    if (lastFindings instanceof Error) throw lastFindings;
+    if (isFirst && isDoctorSlow) troubles.reload();
     return lastFindings;
   });
 
-  // A doctor that is slow or fails must not hide a stopped counter. A slow one is left to its own card, which asks less often.
+  // Neither reading may hide what the other found. A slow doctor is left to its own card, which asks less often.
   async function both() {
-    if (isDoctorSlow) return { ...(await overview()), findings: lastFindings };
-    const inTime = Promise.race([findings().catch((problem) => problem), pause(waitForDoctor).then(() => lastFindings)]);
-    return { ...(await overview()), findings: await inTime };
+    const inTime = isDoctorSlow || Promise.race([findings(), pause(waitForDoctor)]);
+    const counters = await overview().catch((problem) => withoutCounters(problem, signal));
+    await inTime;
+    if (counters.unread && !Array.isArray(lastFindings)) throw counters.unread;
+    return { ...counters, findings: lastFindings };
   }
-
-  // A large store takes seconds to read, so someone who comes back sees the last reading meanwhile.
-  const kept = (keepAs, load, render) => region({ signal, keepAs, load, render });
 
   // The diagnosis reads every counter, so it waits for a stop. If that cannot be known, the card below says why.
   async function diagnose(ended) {
@@ -46,17 +46,24 @@ export function overviewView({ query, signal }) {
   }
 
   const stop = region({ signal, load: diagnose, render: stopCard });
+  const troubles = kept("attention", both, attention);
+  const checked = async () => (Array.isArray(await findings()) ? lastFindings : Promise.reject(lastFindings));
   stop.classList.add("optional");
   return [
     heading({ title: "Overview" }),
     stop,
-    card("Needs attention", null, kept("attention", both, attention)),
+    card("Needs attention", null, troubles),
     h("div.columns",
       card("Use of capacity", "Each rule's fullest current counter", kept("usage", overview, usage)),
       h("div.stack",
         card("This server", null, ratePanel(signal)),
-        card("Set-up", h("span", "From ", h("code", "seqlease doctor")), kept("checks", findings, checks)))),
+        card("Set-up", h("span", "From ", h("code", "seqlease doctor")), kept("checks", checked, checks)))),
   ];
+}
+
+async function withoutCounters(unread, signal) {
+  const losses = await api.events({ kind: "loss" }, signal).catch(() => []);
+  return { unread, attention: [], attention_total: 0, broken_rules: [], losses: losses.filter(({ time }) => Date.now() - Date.parse(time) < day) };
 }
 
 // Two cards that ask at once share one request.

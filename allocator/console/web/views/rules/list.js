@@ -7,6 +7,7 @@ import { aboutRule, plural } from "../../lib/format.js";
 import { badge, heading, pattern, ruleLink } from "../../ui/blocks.js";
 import { listing } from "../../ui/listing.js";
 import { empty } from "../../ui/states.js";
+import { whyNoIssue } from "./preview.js";
 
 const columns = [
   { label: "Rule", cell: ({ id, rule }) => [ruleLink(id), rule?.name && h("span.under", h("bdi", rule.name))] },
@@ -15,9 +16,10 @@ const columns = [
   { label: "Kept in", kind: "brief", cell: ({ source }) => (source === "file" ? "Config file" : "Redis") },
 ];
 
-function health({ error, warnings, cannot_issue: cannotIssue }) {
+function health(entry) {
+  const { error, warnings } = entry;
   if (error) return badge("bad", "Broken");
-  if (cannotIssue) return badge("bad", "Cannot issue");
+  if (whyNoIssue(entry)) return badge("bad", "Cannot issue");
   return warnings?.length ? badge("warn", plural(warnings.length, "warning")) : badge("plain", "Valid");
 }
 

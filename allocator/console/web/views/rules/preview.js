@@ -5,6 +5,7 @@ import { fill, h } from "../../lib/dom.js";
 import { aboutRule, count, momentAndDistance, sentence } from "../../lib/format.js";
 import { Problem } from "../../lib/request.js";
 import { afterTyping } from "../../lib/timing.js";
+import { access } from "../../session.js";
 import { card, counterLink, facts, notice, ruleLink } from "../../ui/blocks.js";
 import { codeInput, field } from "../../ui/field.js";
 import { region } from "../../ui/region.js";
@@ -42,7 +43,7 @@ export function previewCard(current, signal) {
         (showsYear(rule) || preview.reset === "year") && aroundNewYear(date.valueAsDate ?? new Date(), previewAt),
         !base && id && api.entry(id, ended),
       ]);
-      return { ...preview, standing, newYear, taken };
+      return { ...preview, cannot_issue: whyNoIssue({ ...preview, rule }), standing, newYear, taken };
     } catch (problem) {
       if (mistakes.includes(problem.code)) return problem;
       throw problem;
@@ -67,6 +68,10 @@ export function requireComplete(rule) {
   const setting = mistyped(rule);
   if (setting) throw new Problem("invalid_rule", `“${setting.label}” must be a whole number`);
   if (lacksFiscalYear(rule)) throw new Problem("invalid_rule", "choose a month in “Fiscal year starts in”, under “Dates and resets”");
+}
+
+export function whyNoIssue({ cannot_issue: reason, rule }) {
+  return reason ?? (rule.gapless && !access.sql_ledger && "a rule that leaves no gaps needs a SQL ledger, and this server has none");
 }
 
 const showsYear = ({ pattern }) => /\{(date:[^}]*y|fy|isoyear)/i.test(pattern);

@@ -35,7 +35,8 @@ export function ruleView({ name: id, signal }) {
     fill(actions,
       entry?.rule && access.draw && h("a.button", { href: to.lookup({ draw: id }) }, "Draw a number…"),
       entry?.rule && h("a.button", { href: to.audit({ rule: id }) }, "Audit this rule"),
-      entry && !inFile && access.edits_on && h("button.danger", { onclick: () => askToDelete(entry, draft) }, "Delete…"));
+      entry && !inFile && access.edits_on && h("button.danger", { onclick: () => askToDelete(entry, draft) }, "Delete…"),
+      !entry && access.edits_on && h("button.danger", { onclick: () => askToForget(id) }, "Forget…"));
     return h("div.stack",
       warnings.length > 0 && notice("warn", "Saved, with a warning", warnings.map((warning) => h("p", sentence(warning)))),
       inFile && notice("plain", "Read only", h("p", "This rule is in the server's config file. To change it, edit that file and restart the server.")),
@@ -80,4 +81,15 @@ async function askToDelete({ id, revision }, draft) {
     run: (dialog) => asAdmin(() => commit({ what: `Delete ${id}`, send }, dialog)),
   });
   if (deleted) reopen(to.rules());
+}
+
+function askToForget(id) {
+  const send = () => api.forgetRule(id, editorName.get()).then(() => ({ title: `Forgot ${id}.` }));
+  return confirmThen({
+    title: ["Forget ", h("bdi", id), "?"],
+    content: h("p.muted", "Other rules may then print the numbers that this one issued. Do it only if none of them is in use anywhere."),
+    action: "Forget it",
+    danger: true,
+    run: (dialog) => asAdmin(() => commit({ what: `Forget ${id}`, send }, dialog)),
+  });
 }

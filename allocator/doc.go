@@ -3,7 +3,9 @@
 // A counter is the run of serials behind one text and period, such as the orders
 // of one day. An [Allocator] leases a range of it, keeps that as stock, and leases
 // the next in the background before the stock runs out. A [Sequence] is a handle
-// on one rule and its variables; on a busy one, a number costs one atomic add.
+// on one rule and its variables. A call on it takes a serial under a lock, or
+// waits for a lease if there is no stock. A busy handle gets a window of the
+// stock, from which a number costs one atomic add.
 //
 // Say the counter stands at 100 and a lease holds 10. The first call waits for
 // 101 to 110 and gets 101. The second gets 102 at once, and starts the lease of

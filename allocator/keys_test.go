@@ -3,6 +3,7 @@ package allocator_test
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -168,6 +169,43 @@ func TestColdKeysLeaveWarmStockAloneInAnOutage(t *testing.T) {
 			assert.EqualValues(t, 2, next(t, a, nth(i)).Serial())
 		}
 	})
+}
+
+// Real time and real parallelism: evictions, advances, edits and readers all race with calls.
+func TestCrowdedTableRacesWithEverything(t *testing.T) {
+	var rule source
+	events := &journal{}
+	a, err := allocator.New(&leaser.Memory{}, nil, allocator.Options{Source: &rule, MaxKeys: 8, OnEvent: events.add, Logger: quiet})
+	require.NoError(t, err)
+	edit := func(start int64) {
+		rule.put(t, rules.Spec{Pattern: perSite, Start: start})
+		assert.NoError(t, a.RefreshRules(t.Context()))
+	}
+	edit(1)
+	drawn := make([][]rules.Number, 4)
+	var callers sync.WaitGroup
+	for i := range drawn {
+		callers.Go(func() {
+			random := rand.New(rand.NewPCG(uint64(i), 0))
+			for call := range 1500 {
+				n := next(t, a, nth(random.IntN(1+random.IntN(40))))
+				drawn[i] = append(drawn[i], n)
+				switch call % 200 {
+				case 50:
+					a.DropStock(map[string]int64{n.Key(): n.Serial() + 3})
+				case 100:
+					edit(1 + random.Int64N(2))
+				case 150:
+					assert.NoError(t, a.Ready(t.Context()))
+				}
+			}
+		})
+	}
+	callers.Wait()
+	require.NoError(t, a.Close(t.Context()))
+	requireAccountedFor(t, events, slices.Concat(drawn...))
+	requireBalanced(t, a.Stats().Usage)
+	assert.EqualValues(t, 6000, a.Stats().Issued)
 }
 
 func TestBusyNewcomerGetsStock(t *testing.T) {

@@ -20,7 +20,7 @@ const MaxBatch = 10_000_000
 // carries the context's values. Giving up the wait does not cancel the lease,
 // whose serials become stock.
 type Sequence struct {
-	window  atomic.Pointer[window] // nil unless the sequence is drawing fast
+	window  atomic.Pointer[window] // nil unless the handle is busy
 	current atomic.Pointer[route]  // the last that held for now; checked before each use
 	series  *series
 	local   bool
@@ -117,10 +117,11 @@ func (s *Sequence) draw(ctx context.Context, count int64, at *time.Time) (_ *rul
 			kept.Store(r)
 		}
 		c.stamp, c.pace, c.tick = r.stamp, r.pace, table.tick.Load()
-		switch first, err = r.buffer.take(ctx, &c); {
-		case errors.Is(err, errRetired):
-			continue
-		case err != nil:
+		first, err = r.buffer.take(ctx, &c)
+		if err != nil {
+			if errors.Is(err, errRetired) {
+				continue
+			}
 			return nil, 0, err
 		}
 		if c.waitedAsGuest {

@@ -45,6 +45,8 @@ export function overviewView({ query, signal }) {
     return brief?.stopped || hasStoppedCounter || query.recover ? api.recovery(ended) : null;
   }
 
+  // A large store takes seconds to read, so someone who comes back sees the last reading meanwhile.
+  const kept = (keepAs, load, render) => region({ signal, keepAs, load, render });
   const stop = region({ signal, load: diagnose, render: stopCard });
   const troubles = kept("attention", both, attention);
   const checked = async () => (Array.isArray(await findings()) ? lastFindings : Promise.reject(lastFindings));

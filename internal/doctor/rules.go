@@ -47,6 +47,7 @@ func examineRules(ctx context.Context, sys *config.System) (inForce []*rules.Rul
 	}
 	refused := map[string]bool{}
 	broken := slices.Compact(slices.Concat(
+		refusals(ctx, sys.Store, nil, refused, ""),
 		refusals(ctx, sys.Store, maps.Clone(inFile), refused, "change the rule in the config file"),
 		refusals(ctx, sys.Store, stored, refused, "change or delete the stored rule"),
 		rivals(ctx, inForce, refused),
@@ -67,6 +68,10 @@ func refusals(ctx context.Context, s *store.Store, specs map[string]rules.Spec, 
 		}
 		if !errors.Is(err, rules.ErrInvalidRule) {
 			return append(findings, unread(err)...)
+		}
+		if errors.Is(err, store.ErrBrokenRule) {
+			// The rule that happened to be checked first is not to blame.
+			fix, err = "restore a backup, or delete that stored rule with forget", cmp.Or(errors.Unwrap(err), err)
 		}
 		findings = append(findings, Finding{Check: "rules", Verdict: Risk, Detail: err.Error(), Fix: fix})
 		clash, named := errors.AsType[*rules.OverlapError](err)

@@ -18,8 +18,8 @@ func TestBrokenAndOverlappingRulesAreRisks(t *testing.T) {
 	require.NoError(t, err)
 	defer sys.Close(t.Context())
 	_, findings := examineRules(t.Context(), sys)
-	require.Len(t, findings, 3)
-	for i, want := range []string{"can both print A1001", "can both print A1001", `"broken"`} {
+	require.Len(t, findings, 2)
+	for i, want := range []string{`"a1": it and rule "a" (A{serial:4}) can both print A1001`, `"broken"`} {
 		assert.Equal(t, Risk, findings[i].Verdict)
 		assert.Contains(t, findings[i].Detail, want)
 	}
@@ -60,15 +60,14 @@ func TestWhatAStoreWroteIsCheckedAgain(t *testing.T) {
 		assert.Contains(t, findings[0].Detail, want)
 	}
 	const histories = "{seqlease:rules}:history"
-	require.NoError(t, sys.Store.Import(t.Context(), map[string]rules.Spec{"code": {Pattern: "A{serial:4:base32}"}}))
-	value, history := server.Do("HGET", "seqlease:rules", "code"), server.Do("HGET", histories, "code")
-	server.Do("FLUSHALL")
-	require.NoError(t, sys.Store.Import(t.Context(), map[string]rules.Spec{"plain": {Pattern: "A0{serial:3}"}}))
-	server.Do("HSET", histories, "code", history)
-	risk("has had that pattern")
-	server.Do("HSET", "seqlease:rules", "code", value)
+	_, err = sys.Store.Put(t.Context(), "plain", rules.Spec{Pattern: "A0{serial:3}"})
+	require.NoError(t, err)
+	server.Do("HSET", "seqlease:rules", "code", `{"version":2,"pattern":"A{serial:4:base32}"}`)
 	risk("can both print")
+	server.Do("HSET", histories, "code", `{"version":1,"versions":[{"pattern":"A{serial:4:base32}"}]}`)
+	risk("has had that pattern")
 
+	server.Do("HDEL", "seqlease:rules", "plain")
 	server.Do("HDEL", "seqlease:rules", "code")
 	server.Do("HSET", histories, "code", "{cut")
 	risk("cannot be read")

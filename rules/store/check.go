@@ -14,7 +14,8 @@ import (
 
 // Check stores nothing, and gives the answer that a first number from each of specs
 // would: a [*rules.OverlapError] if it can print a number of a version on record, or
-// [ErrBrokenRule] if it may clash with one that cannot be read.
+// [ErrBrokenRule] if it may clash with one that cannot be read. With no specs,
+// it says whether every history can be read.
 func (s *Store) Check(ctx context.Context, specs map[string]rules.Spec) error {
 	var asked []*rules.Rule
 	file := s.fixed
@@ -32,8 +33,11 @@ func (s *Store) Check(ctx context.Context, specs map[string]rules.Spec) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.askRecord(ctx, snap, asked, file)
-	return err
+	if len(asked) > 0 {
+		_, err = s.askRecord(ctx, snap, asked, file)
+		return err
+	}
+	return snap.damage()
 }
 
 // askRecord holds rules against the record, and against the histories that it may not have taken in yet.
@@ -45,17 +49,23 @@ func (s *Store) askRecord(ctx context.Context, snap *snapshot, asked []*rules.Ru
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range snap.rows() {
-		if r.historyErr == nil {
-			continue
-		}
-		for _, rule := range asked {
-			if _, isNew := newcomers[rule.ID()]; isNew && !rule.Spec().AllowOverlap {
-				return nil, fmt.Errorf("rule %q cannot be checked, as it may clash with what is stored for another: %w", rule.ID(), r.historyErr)
-			}
+	damage := snap.damage()
+	for _, rule := range asked {
+		if _, isNew := newcomers[rule.ID()]; damage != nil && isNew && !rule.Spec().AllowOverlap {
+			return nil, fmt.Errorf("rule %q cannot be checked, as it may clash with what is stored for another: %w", rule.ID(), damage)
 		}
 	}
 	return newcomers, nil
+}
+
+// damage returns the error of a history that cannot be read, and so may hold any version.
+func (snap *snapshot) damage() error {
+	for _, r := range snap.rows() {
+		if r.historyErr != nil {
+			return r.historyErr
+		}
+	}
+	return nil
 }
 
 // A verdict is the outcome of checking an edit that may go ahead.

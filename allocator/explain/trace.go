@@ -134,7 +134,8 @@ func (t *tracer) askLedger(ctx context.Context, e *evidence) error {
 	if !ok {
 		return nil
 	}
-	if e.issue, e.void, err = book.Notes(ctx, e.Key, e.Serial); e.issue == nil {
+	e.issue, e.void, err = book.Notes(ctx, e.Key, e.Serial)
+	if err != nil || e.issue == nil {
 		return err
 	}
 	printer, err := e.issue.Stamp(rules.Defaults{})

@@ -15,7 +15,7 @@ func (i instant) time() time.Time             { return time.UnixMicro(int64(i)) 
 func newClock(given func() time.Time) func() instant {
 	if given == nil {
 		// Only testing/synctest gives a time with no monotonic part, and it fakes only time.Now.
-		if now := time.Now(); now != now.Round(0) { //nolint:staticcheck // Equal would ignore that part
+		if now := time.Now(); now != now.Round(0) { // Equal would ignore that part
 			return wallClock
 		}
 		given = time.Now

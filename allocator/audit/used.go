@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/seqlease/seqlease/internal/records"
 	"github.com/seqlease/seqlease/rules"
@@ -31,7 +32,8 @@ func (a *auditor) readUsed(ctx context.Context) error {
 			return ctx.Err()
 		case errors.Is(err, records.ErrUnknown):
 			a.report.NeedsPerson = true
-			a.report.Unread = append(a.report.Unread, Unread{Line: record.Line, Text: record.Number, Detail: err.Error()})
+			detail := strings.TrimPrefix(err.Error(), fmt.Sprintf("%v: line %d: ", records.ErrInvalid, record.Line))
+			a.report.Unread = append(a.report.Unread, Unread{Line: record.Line, Text: record.Number, Detail: detail})
 			err = a.countFinding()
 		case err != nil:
 			err = fmt.Errorf("%w: the list of saved numbers: %w", ErrInvalidRequest, err)

@@ -115,6 +115,7 @@ func auditOfGaplessNumbers(t *testing.T, s *shop) {
 	}, summary(checked.Series[0]))
 	require.Len(t, checked.Unread, 1)
 	assert.Equal(t, 5, checked.Unread[0].Line)
+	assert.NotContains(t, checked.Unread[0].Detail, "line 5")
 	assert.True(t, checked.NeedsPerson)
 
 	for _, bad := range []audit.Query{{From: "15.6.2026"}, {From: "2026-02-01", To: "2026-01-01"}, {Vars: []rules.Var{{Name: "tennant", Value: "acme"}}}} {

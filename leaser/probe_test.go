@@ -11,7 +11,7 @@ import (
 )
 
 // leaseRights is all that a user which only leases is given.
-const leaseRights = "+ping +select +eval +evalsha +type +get +hget +hmget +hgetall +hset +incrby +pttl +pexpireat +persist +time +info +wait +hdel +zadd +zrem +zrangebylex +zlexcount"
+const leaseRights = "+ping +select +eval +evalsha +type +get +hget +hmget +hgetall +hset +incrby +pttl +pexpireat +persist +time +info +wait +zadd +zrem +zrangebylex +zlexcount"
 
 func TestProbeFailsWhereALeaseWould(t *testing.T) {
 	server := redistest.Start(t, "user app on >pw ~seqlease:* ~{seqlease:* "+leaseRights)

@@ -121,6 +121,7 @@ func TestOpenOverTLSAndCloseLeavesNoGoroutine(t *testing.T) {
 	redistest.Start(t, cert.Config(port)...)
 	cfg := load(t, fmt.Sprintf("redis: {url: 'rediss://127.0.0.1:%s', tls: {ca_file: %q, cert_file: %[2]q, key_file: %q}}", port, cert.CertFile, cert.KeyFile))
 	cfg.Rules = map[string]rules.Spec{"r": {Pattern: "{serial:9}"}}
+	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	a, err := cfg.Open(t.Context())
 	require.NoError(t, err)
 	for range 5000 {

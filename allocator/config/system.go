@@ -132,9 +132,7 @@ func (s *System) addLedger() error {
 	if closer != nil {
 		s.closers = append(s.closers, closer.Close)
 	}
-	l, err := ledger.NewLeaser(s.Redis, book, ledger.Options{
-		StandIn: c.Ledger.StandIn, Gapless: c.hasGaplessRule(), Keep: time.Duration(c.Ledger.Keep), Logger: c.Logger,
-	})
+	l, err := ledger.NewLeaser(s.Redis, book, ledger.Options{StandIn: c.Ledger.StandIn, Keep: time.Duration(c.Ledger.Keep), Logger: c.Logger})
 	if err != nil {
 		return err
 	}

@@ -136,7 +136,10 @@ func TestOnlyAStandInStartsWithoutRedis(t *testing.T) {
 	cfg.Redis.URL = redistest.Start(t).URL()
 	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	cfg.Redis.URL = away
-	assert.Equal(t, "R0001", next(t, assemble(t, cfg).Allocator, "r"))
+	a, err := cfg.Open(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "R0001", next(t, a, "r"))
+	require.NoError(t, a.Close(t.Context()))
 	cfg.Ledger.StandIn = false
 	_, err = cfg.Assemble(t.Context())
 	assert.ErrorIs(t, err, leaser.ErrUnavailable)

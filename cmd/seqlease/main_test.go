@@ -85,13 +85,14 @@ func TestNextPrintsConsecutiveNumbersAndNothingElse(t *testing.T) {
 	c.fails(exitUsage, "next --pattern L{date:yyyyMMdd}-{serial:2}", `"old" has had that pattern`)
 }
 
-func TestFileRuleThatOverlapsAStoredOneIsReported(t *testing.T) {
+func TestFileRuleThatOverlapsAStoredOneIsRefused(t *testing.T) {
 	c, server := withRedis(t)
 	server.Do("HSET", "seqlease:rules", "order", "prefix:SO,time:YYYYMMDD,seq:seq_so,seq_len:6")
-	_, _, stderr := c.run("next order")
-	assert.Contains(t, stderr, "can repeat the numbers of a stored rule")
+	server.Do("SET", "seq_so", "7") // the older system has drawn from it
+	c.run("init")
+	c.fails(exitUsage, "next order", "can both print")
 	_, stdout, _ := c.run("doctor")
-	assert.Contains(t, stdout, "change the rule in the config file")
+	assert.Regexp(t, `RISK +rules .*can both print`, stdout)
 }
 
 func TestExitCodesTellBadUsageFromAnAbsentRedis(t *testing.T) {
@@ -148,6 +149,7 @@ func TestRulesCommands(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(c.ok("rules put 销售 --lease-size 7 --retain 0 --json --revision "+stale)), &entry))
 	assert.JSONEq(t, `{"pattern":"X{serial:4}","start":100,"lease":{"size":7}}`, string(entry.Rule))
 	c.fails(exitRefused, "rules put 销售 --name x --revision "+stale, "edit conflict")
+	c.ok("next 销售")
 	c.fails(exitUsage, "rules put 销售 --key moved", "can both print X0100")
 	c.fails(exitRefused, "rules put order --name x", "in the config file")
 	assert.Contains(t, c.ok("rules get 销售"), "start: 100")

@@ -38,7 +38,7 @@ func TestALedgerRollsOutWithNoUnsafeWindow(t *testing.T) {
 	assert.ErrorContains(t, err, "this process has none")
 
 	server.Do("FLUSHALL")
-	assert.Equal(t, []int64{13, 11, 11}, []int64{nextOf(t, with, "a"), nextOf(t, with, "late"), nextOf(t, with, "never seen")}, "the ledger keeps the skip")
+	assert.Equal(t, []int64{13, 11, 11}, []int64{nextOf(t, with, "a"), nextOf(t, with, "late"), nextOf(t, with, "unseen")}, "the ledger keeps the skip")
 	assert.Zero(t, nextOf(t, without, "another"), "a ledger's process makes no register")
 }
 

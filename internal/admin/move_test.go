@@ -55,7 +55,7 @@ func TestAMoveStopsEveryCounterAndLeavesNoGap(t *testing.T) {
 	_, err = from.Admin.MoveTo(t.Context(), to.Admin, false)
 	assert.ErrorContains(t, err, "moved already")
 	move(t, to, from)
-	assert.Equal(t, []int64{104, 101}, []int64{nextOf(t, from, "sound"), nextOf(t, from, "after moving back")})
+	assert.Equal(t, []int64{104, 101}, []int64{nextOf(t, from, "sound"), nextOf(t, from, "back")})
 }
 
 func TestAMoveThatFailsIsRunAgain(t *testing.T) {

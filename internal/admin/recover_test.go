@@ -135,7 +135,7 @@ func TestTheBirthFloorCountsFromTheStartAndEndsOnAnOperatorsWord(t *testing.T) {
 	assert.Equal(t, []int64{530, 500, 31}, []int64{inDays(-2), inDays(1), nextOf(t, sys, "a")})
 
 	recoverWith(t, sys, admin.Recovery{Records: []admin.Target{{Key: keyOf("b"), To: 7}}, Complete: true})
-	assert.Equal(t, []int64{8, 1, 530}, []int64{nextOf(t, sys, "b"), nextOf(t, sys, "c"), inDays(-3)})
+	assert.Equal(t, []int64{31, 1, 530}, []int64{nextOf(t, sys, "b"), nextOf(t, sys, "c"), inDays(-3)})
 }
 
 func TestASkipSpendsNoNarrowCounter(t *testing.T) {

@@ -92,7 +92,7 @@ func TestABackupKeepsEveryDoubtAndEveryEarlierSkip(t *testing.T) {
 	backup := backUp(t, sys)
 	server.Do("FLUSHALL")
 	assert.Equal(t, 2, restore(t, sys, backup, 10).InDoubt)
-	for tenant, next := range map[string]int64{"sound": 1012, "doubted": 0, "gone": 0, "lost before the backup": 1011} {
+	for tenant, next := range map[string]int64{"sound": 1012, "doubted": 0, "gone": 0, "lost-earlier": 1011} {
 		assert.Equal(t, next, nextOf(t, sys, tenant), tenant)
 	}
 	assert.Positive(t, server.Int("TTL", prefix+"D"+time.Now().UTC().Format("060102-")))

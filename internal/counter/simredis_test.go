@@ -19,8 +19,11 @@ type simServer struct {
 	snapshot map[string]simKey
 	replid   string
 	flushes  int
-	now      func() int64 // in microseconds; it never gives one answer twice
+	clock    *simClock
 }
+
+// A simClock stands still, but for a microsecond with each token, so that no two are alike.
+type simClock struct{ milliseconds, tokens int64 }
 
 type simKey struct {
 	text     string
@@ -58,8 +61,7 @@ func (s *simServer) do(c []string) any {
 	case "INFO":
 		return fmt.Sprintf("\nrole:master\r\nmaster_replid:%s\r\ncmdstat_flushall:calls=%d\r\n", s.replid, s.flushes)
 	case "TIME":
-		now := s.now()
-		return []any{strconv.FormatInt(now/1e6, 10), strconv.FormatInt(now%1e6, 10)}
+		return []any{strconv.FormatInt(s.clock.milliseconds/1000, 10), strconv.FormatInt(s.clock.tokens, 10)}
 	case "SCAN":
 		found := []any{}
 		for _, name := range slices.Sorted(maps.Keys(s.keys)) {
@@ -74,7 +76,7 @@ func (s *simServer) do(c []string) any {
 	}
 	k, exists := s.keys[c[1]]
 	reply := s.doOnKey(&k, exists, c[0], c[2:])
-	if k.kind() == "none" || k.expireAt != 0 && k.expireAt <= s.now()/1000 {
+	if k.kind() == "none" || k.expireAt != 0 && k.expireAt <= s.clock.milliseconds {
 		delete(s.keys, c[1])
 	} else {
 		s.keys[c[1]] = k
@@ -100,7 +102,7 @@ func (s *simServer) doOnKey(k *simKey, exists bool, command string, args []strin
 		if k.expireAt == 0 {
 			return int64(-1)
 		}
-		return k.expireAt - s.now()/1000
+		return k.expireAt - s.clock.milliseconds
 	case "PEXPIREAT":
 		k.expireAt = whole(args[0])
 	case "PERSIST":
@@ -167,10 +169,24 @@ type interpreter struct {
 	changes map[string]string
 	changed map[string]bool
 	server  *simServer // of the script that is running
+	effects map[run]effect
+}
+
+type run struct {
+	state  [sha1.Size]byte
+	tokens int64
+}
+
+// An effect is what one run of a script did. The same run on the same state does the same, and most runs recur.
+type effect struct {
+	reply  []any
+	keys   map[string]simKey
+	tokens int64
 }
 
 func newInterpreter(changes map[string]string) *interpreter {
 	in := &interpreter{state: lua.NewState(), scripts: map[string]*lua.LFunction{}, changes: changes, changed: map[string]bool{}}
+	in.effects = map[run]effect{}
 	call := func(l *lua.LState) int {
 		command := make([]string, l.GetTop())
 		for i := range command {
@@ -181,7 +197,11 @@ func newInterpreter(changes map[string]string) *interpreter {
 	}
 	in.state.SetGlobal("redis", in.state.SetFuncs(in.state.NewTable(), map[string]lua.LGFunction{
 		"call": call, "pcall": call,
-		"sha1hex": func(l *lua.LState) int { l.Push(lua.LString(sha(l.CheckString(1)))); return 1 },
+		"sha1hex": func(l *lua.LState) int {
+			in.server.clock.tokens++
+			l.Push(lua.LString(sha(l.CheckString(1))))
+			return 1
+		},
 	}))
 	return in
 }
@@ -239,6 +259,55 @@ func (in *interpreter) run(server *simServer, c []string) any {
 	if c[0] != "EVALSHA" {
 		return server.do(c)
 	}
+	keys := c[3 : 3+whole(c[2])]
+	// A run that makes no token is the same however many there have been.
+	plain, withTokens := run{server.digest(c, keys), -1}, run{tokens: server.clock.tokens}
+	e, known := in.effects[plain]
+	if withTokens.state = plain.state; !known {
+		e, known = in.effects[withTokens]
+	}
+	if known {
+		for _, name := range keys {
+			delete(server.keys, name)
+		}
+		maps.Copy(server.keys, cloneKeys(e.keys))
+		server.clock.tokens += e.tokens
+		return e.reply
+	}
+	before := server.clock.tokens
+	e = effect{reply: in.runScript(server, c), keys: map[string]simKey{}}
+	for _, name := range keys {
+		if k, exists := server.keys[name]; exists {
+			e.keys[name] = k
+		}
+	}
+	if e.keys, e.tokens = cloneKeys(e.keys), server.clock.tokens-before; e.tokens > 0 {
+		plain = withTokens
+	}
+	if len(in.effects) == maxEffects {
+		clear(in.effects)
+	}
+	in.effects[plain] = e
+	return e.reply
+}
+
+const maxEffects = 200_000
+
+// digest stands for all that a script can see.
+func (s *simServer) digest(command, keys []string) [sha1.Size]byte {
+	seen := append(make([]string, 0, 96), command...)
+	seen = append(seen, s.replid, strconv.Itoa(s.flushes), strconv.FormatInt(s.clock.milliseconds, 10))
+	for _, name := range keys {
+		k := s.keys[name]
+		seen = append(append(seen, "key", k.text, strconv.FormatInt(k.expireAt, 10)), k.members...)
+		for _, field := range slices.Sorted(maps.Keys(k.hash)) {
+			seen = append(seen, field, k.hash[field])
+		}
+	}
+	return sha1.Sum([]byte(strings.Join(seen, "\n")))
+}
+
+func (in *interpreter) runScript(server *simServer, c []string) []any {
 	keys := 3 + int(whole(c[2]))
 	in.server = server
 	in.state.SetGlobal("KEYS", in.list(c[3:keys]))

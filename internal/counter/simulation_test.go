@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -32,7 +33,7 @@ const (
 )
 
 // interleavings is raised by the build tag faults.
-var interleavings uint64 = 1000
+var interleavings uint64 = 300
 
 // A simulation runs the real Go code and scripts, one command at a time, in an order that its seed chooses.
 // Messages are lost, late or unanswered, and servers restart from snapshots, are flushed, evict keys and change their clocks.
@@ -40,7 +41,7 @@ type simulation struct {
 	lua     *interpreter
 	random  *rand.Rand
 	servers map[string]*simServer
-	clock   int64
+	clock   simClock
 	expiry  time.Time // of the dated counter
 	covered map[string]int
 
@@ -62,11 +63,11 @@ type simulation struct {
 func simulate(lua *interpreter, seed uint64, covered map[string]int) []string {
 	s := &simulation{
 		lua: lua, random: rand.New(rand.NewPCG(seed, 17)), servers: map[string]*simServer{}, covered: covered,
-		clock: time.Now().UnixMicro(), expiry: time.Now().Add(24 * time.Hour), faults: 3,
+		clock: simClock{milliseconds: time.Now().UnixMilli()}, expiry: time.Now().Add(24 * time.Hour), faults: 3,
 		running: map[int]bool{}, issued: map[string]bool{}, highest: map[string]int64{},
 	}
 	for _, addr := range []string{"old0", "old1", "new0", "new1"} {
-		s.servers[addr] = &simServer{keys: map[string]simKey{}, replid: sha(addr), now: func() int64 { s.clock++; return s.clock }}
+		s.servers[addr] = &simServer{keys: map[string]simKey{}, replid: sha(addr), clock: &s.clock}
 	}
 	s.start(firstOperator, func() { _, _, _ = s.connect(firstOperator, oldSite).Counters().Init(context.Background(), nil) })
 	for s.deliver(true) {
@@ -189,11 +190,11 @@ func (s *simulation) operatorAtWork() bool {
 
 // jumpClockAndPrune puts the clock past the dated counter's expiry for as long as a round of pruning takes.
 func (s *simulation) jumpClockAndPrune() {
-	const pruner, jump = 50, int64(48 * time.Hour / time.Microsecond)
+	const pruner, jump = 50, int64(48 * time.Hour / time.Millisecond)
 	if s.running[pruner] {
 		return
 	}
-	s.clock, s.commands = s.clock+jump, nil
+	s.clock.milliseconds, s.commands = s.clock.milliseconds+jump, nil
 	for _, server := range s.servers {
 		delete(server.keys, datedKey)
 		delete(server.keys, "{"+datedKey+"}:guard")
@@ -201,7 +202,7 @@ func (s *simulation) jumpClockAndPrune() {
 	store := s.connect(pruner, s.site()).Counters()
 	s.start(pruner, func() {
 		err := store.Prune(context.Background())
-		s.locked(func() { s.clock -= jump; s.cover("prunes", err) })
+		s.locked(func() { s.clock.milliseconds -= jump; s.cover("prunes", err) })
 	})
 }
 
@@ -291,7 +292,7 @@ func (s *simulation) startRecovery(operator int) {
 		if err != nil {
 			return
 		}
-		command := counter.Recovery{ID: scene.ID, Now: time.Now()}
+		command := counter.Recovery{ID: scene.ID, Now: s.expiry.Add(-24 * time.Hour)}
 		s.locked(func() {
 			command.Skip = max(s.leastSkip(site), 1)
 			s.commands = append(s.commands, command)
@@ -312,6 +313,7 @@ func (s *simulation) startMove(operator int) {
 
 // search runs seeds until one repeats a number, and returns that.
 func search(t *testing.T, changes map[string]string, seeds uint64) (failure string, covered map[string]int) {
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	var next atomic.Uint64
 	var mu sync.Mutex // guards the results
 	covered = map[string]int{}

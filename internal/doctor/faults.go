@@ -38,6 +38,8 @@ func (c cover) judge(f fault) Finding {
 	case c.ledger && (f.forgets || f.Verdict == Unknown):
 		f.Verdict, f.Detail, f.Fix = OK, f.Detail+"; the ledger covers that", ""
 	case !f.forgets:
+	case c.ledgerShared:
+		f.Detail, f.Fix = f.Detail+"; the ledger on the same server forgets too, and numbers then repeat", either(f.Fix, "keep the ledger on another server")
 	case !c.skips:
 		f.Detail, f.Fix = f.Detail+"; the numbers then stop until seqlease recover, and none repeats", either(f.Fix, "use a ledger")
 		// A crash or a failover stops them whatever the settings, but an eviction need not happen at all.

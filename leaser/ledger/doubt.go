@@ -25,14 +25,23 @@ type doubts struct {
 	byKey map[string]doubt
 }
 
-func (d *doubts) keep(kept doubt) {
+// keep returns the doubt that it has no room for, if any: the key's earlier one, or this.
+func (d *doubts) keep(kept doubt) (lost doubt, isLost bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.byKey == nil {
 		d.byKey = map[string]doubt{}
 	}
-	if len(d.byKey) < maxDoubts {
-		d.byKey[kept.claim.Key] = kept
+	if lost, isLost = d.byKey[kept.claim.Key]; !isLost && len(d.byKey) >= maxDoubts {
+		return kept, true
+	}
+	d.byKey[kept.claim.Key] = kept
+	return lost, isLost
+}
+
+func (l *Leaser) keepDoubt(d doubt) {
+	if lost, isLost := l.doubts.keep(d); isLost {
+		l.Dropped(lost.claim.Key, lost.unused)
 	}
 }
 
@@ -58,12 +67,14 @@ func (l *Leaser) resume(ctx context.Context, req leaser.Request) (leaser.Range, 
 	}
 	if !d.serves(req) {
 		// If nobody has leased since, the same serials come straight back. A failure only skips them.
-		_, _ = l.HandBack(ctx, req.Key, d.unused)
+		if taken, _ := l.HandBack(ctx, req.Key, d.unused); !taken {
+			l.Dropped(req.Key, d.unused)
+		}
 		return leaser.Range{}, nil
 	}
 	granted := leaser.Range{First: d.unused.First, Last: d.unused.First + min(req.Count, d.unused.Len()) - 1}
 	if d.unused.First = granted.Last + 1; d.unused.Len() > 0 {
-		l.doubts.keep(d)
+		l.keepDoubt(d)
 	}
 	return granted, nil
 }

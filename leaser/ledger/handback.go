@@ -51,20 +51,29 @@ func (l *Leaser) HandBackAll(ctx context.Context, tails []leaser.Tail) ([]bool, 
 }
 
 // handBackDoubts clears the way for tails: a range in doubt lies above its key's.
-func (l *Leaser) handBackDoubts(ctx context.Context, tails []leaser.Tail) error {
+func (l *Leaser) handBackDoubts(ctx context.Context, tails []leaser.Tail) (err error) {
 	var confirmed []leaser.Tail
-	for _, tail := range tails {
-		d, found := l.doubts.take(tail.Key)
+	for i := 0; i < len(tails) && err == nil; i++ {
+		d, found := l.doubts.take(tails[i].Key)
 		if !found {
 			continue
 		}
-		if err := l.confirm(ctx, d); err == nil {
-			confirmed = append(confirmed, leaser.Tail{Key: tail.Key, Range: d.unused})
-		} else if !isRefusal(err) {
-			return err
+		if failure := l.confirm(ctx, d); failure == nil {
+			confirmed = append(confirmed, leaser.Tail{Key: d.claim.Key, Range: d.unused})
+		} else if !isRefusal(failure) {
+			err = failure
 		}
 	}
-	return l.handBack(ctx, confirmed, make([]bool, len(confirmed)))
+	taken := make([]bool, len(confirmed))
+	if err == nil {
+		err = l.handBack(ctx, confirmed, taken)
+	}
+	for i, tail := range confirmed {
+		if !taken[i] {
+			l.Dropped(tail.Key, tail.Range)
+		}
+	}
+	return err
 }
 
 // handBack offers one batch, and sets taken for each tail that will be leased again.

@@ -13,7 +13,7 @@ import (
 const probeKey = "{probe}"
 
 // Ping implements [leaser.Pinger], for the ledger and the counters.
-// Counters that are unavailable are no error if the ledger can stand in, or a rule is gapless.
+// Counters that are unavailable are no error if the ledger can stand in.
 func (l *Leaser) Ping(ctx context.Context) error {
 	if _, err := l.mark(ctx, probeKey); err != nil {
 		return err
@@ -50,7 +50,7 @@ func (l *Leaser) Probe(ctx context.Context) error {
 }
 
 func (l *Leaser) unlessStandingIn(ctx context.Context, check func(context.Context) error) error {
-	if !l.options.StandIn && !l.options.Gapless {
+	if !l.options.StandIn {
 		return check(ctx)
 	}
 	ctx, cancel := firstHalf(ctx)

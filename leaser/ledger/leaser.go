@@ -35,8 +35,6 @@ type Options struct {
 	// StandIn cuts ranges from the ledger alone while the counters' store is
 	// unavailable. It is safe only if everything that draws from them claims.
 	StandIn bool
-	// Gapless says that some rule draws from the ledger alone, so the process can serve while the counters are unavailable.
-	Gapless bool
 	// Keep is how long single claims stay on record. Zero means 400 days.
 	Keep time.Duration
 	// Timeout bounds each call to the ledger. Zero means 2 seconds.
@@ -211,7 +209,7 @@ func (l *Leaser) confirm(ctx context.Context, d doubt) error {
 		return fmt.Errorf("%w: the ledger keeps %q open until %s; use a later date, or check the clocks",
 			err, d.claim.Key, d.claim.ExpireAt.Format(time.RFC3339))
 	default:
-		l.doubts.keep(d)
+		l.keepDoubt(d)
 	}
 	return err
 }

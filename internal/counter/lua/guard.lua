@@ -20,6 +20,9 @@ end
 
 local guard = {}
 for i = 1, #stored, 2 do guard[stored[i]] = stored[i + 1] end
+-- A lease empties these two, since a user that only leases has no right to HDEL.
+if guard.new == '' then guard.new = nil end
+if guard.doubt == '' then guard.doubt = nil end
 
 local s = {
   exists = value and true, guarded = #stored > 0, counter = serial(value),
@@ -94,8 +97,8 @@ end
 -- Raises the counter and vouches for it, which erases every sign of loss. INCRBY, unlike SET, keeps the expiry.
 local function raise(to, fields, expire_at)
   redis.call('INCRBY', KEYS[1], int(to - s.counter))
+  add(add(fields, 'new', guard.new and ''), 'doubt', guard.doubt and '')
   write(stamp(add(add(fields, 'last', int(to)), 'top', int(math.max(s.top, to)))), expire_at)
-  if guard.doubt or guard.new then redis.call('HDEL', KEYS[2], 'doubt', 'new') end
 end
 
 local TOO_NARROW = 'the counter is too narrow for the skip of a recovery, and needs seqlease counters advance'

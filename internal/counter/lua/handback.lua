@@ -7,7 +7,7 @@ local version, last, advanced, refused, doubt, stamped_replid, stamped_server =
   unpack(redis.pcall('HMGET', KEYS[2], 'version', 'last', 'advanced', 'refused', 'doubt', 'replid', 'server'))
 
 local first = number('first')
-if version ~= '1' and version ~= '2' or last ~= arg.last or refused or doubt then return {'kept'} end
+if version ~= '1' and version ~= '2' or last ~= arg.last or refused or (doubt or '') ~= '' then return {'kept'} end
 if (tonumber(advanced or 0) or first) >= first then return {'kept'} end
 if (stamped_replid or '') ~= '' and stamped_elsewhere(stamped_replid, stamped_server) then return {'kept'} end
 

@@ -5,6 +5,7 @@ package ledgerfaults
 import (
 	"io"
 	"net"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,9 +39,12 @@ var venues = map[string]func(*testing.T) venue{
 }
 
 func sqlVenue(t *testing.T, kind sqltest.Kind) venue {
-	server := sqltest.Start(t, kind)
+	server, drop := sqltest.Start(t, kind), []string{}
+	for _, table := range regexp.MustCompile(`CREATE TABLE IF NOT EXISTS (\w+)`).FindAllStringSubmatch(sqlledger.Postgres.Schema(), -1) {
+		drop = append(drop, "DROP TABLE IF EXISTS "+table[1])
+	}
 	return venue{addr: server.Addr, url: server.URL(), kill: server.Kill, restart: server.Restart, wipe: func() {
-		server.Exec(server.URL(), "DROP TABLE IF EXISTS seqlease_schema, seqlease_claims, seqlease_counters")
+		server.Exec(server.URL(), drop...)
 	}}
 }
 

@@ -245,7 +245,7 @@ func ledgerEmptied(s *stage) {
 	_, err := processes[0].take(s.Context(), "invoices")
 	require.ErrorIs(s, err, ledger.ErrNotInitialized)
 
-	// The tables come back empty, as from a migration tool, and nobody adopts the counters.
+	// The tables come back empty, as from a migration tool, and nobody has adopted the counters yet.
 	require.NoError(s, s.book.Init(s.Context()))
 	for _, p := range processes {
 		for _, rule := range []string{"orders", "invoices"} {
@@ -257,6 +257,8 @@ func ledgerEmptied(s *stage) {
 	}
 	processes = append(processes, s.start())
 	together(processes, work)
+	// Only init makes it cover a loss of Redis again.
+	s.init(s.redis)
 	s.redis.Do("FLUSHALL")
 	together(append(processes, s.start()), work)
 }

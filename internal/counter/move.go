@@ -82,7 +82,7 @@ func (s *Store) planMove(ctx context.Context, to *Store, own OwnKeys) (there Sce
 		return there, plan, fmt.Errorf("a counter cannot be carried: %s", copies[i].Problem)
 	}
 	plan.Vouched = here.stamped
-	plan.Carried, err = to.merge(ctx, copies, true, movingTerms)
+	plan.Carried, err = to.merge(ctx, slices.DeleteFunc(copies, Copy.onlyAsked), true, movingTerms)
 	return there, plan, err
 }
 
@@ -157,8 +157,11 @@ func (s *Store) stopAll(ctx context.Context, r Register, own OwnKeys) ([]Copy, e
 		return nil, err
 	}
 	for i := range copies {
-		if copies[i].Missing {
-			copies[i].Unborn = lostWhole
+		switch c := &copies[i]; {
+		case c.Missing:
+			c.Unborn = lostWhole
+		case !c.Born && !c.InLedger:
+			c.Clear = max(c.Clear, r.Floors.highest()) // it arrives born, so it pays what a birth would
 		}
 	}
 	// A register that was lost meanwhile took names with it, which the new server would then not know to be lost.
@@ -166,5 +169,10 @@ func (s *Store) stopAll(ctx context.Context, r Register, own OwnKeys) ([]Copy, e
 	if err == nil && (now.made != r.made || now.stamped != r.stamped) {
 		err = errors.New("the old server lost data during the move")
 	}
-	return copies, err
+	return slices.DeleteFunc(copies, Copy.onlyAsked), err
+}
+
+// onlyAsked is true for a guard whose birth never finished. It is left behind, and asks the new register afresh.
+func (c Copy) onlyAsked() bool {
+	return !c.Born && c.Known() == 0 && c.Top == 0 && c.Doubt() == "" && c.Problem == ""
 }

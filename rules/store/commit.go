@@ -54,24 +54,32 @@ type change struct {
 // came between. Otherwise it decides again, so two editors never both pass a check.
 func (s *Store) commit(ctx context.Context, decide func(*snapshot) ([]change, error)) error {
 	for try := 1; try <= maxCommitTries; try++ {
-		log, err := s.levelLog(ctx)
-		if err != nil {
-			return err
-		}
-		snap, err := s.readWhole(ctx)
-		if err != nil {
-			return err
-		}
-		changes, err := decide(snap)
-		if err != nil || len(changes) == 0 {
-			return err
-		}
-		if done, err := s.write(ctx, log, snap, changes); done || err != nil {
+		if done, err := s.tryCommit(ctx, decide); done || err != nil {
 			return err
 		}
 		backoff.Sleep(backoff.Delay(try), ctx.Done())
 	}
 	return errCrowded
+}
+
+func (s *Store) tryCommit(ctx context.Context, decide func(*snapshot) ([]change, error)) (done bool, err error) {
+	snap, err := s.readWhole(ctx)
+	if err != nil {
+		return false, err
+	}
+	log, err := s.levelLog(ctx)
+	if err != nil {
+		return false, err
+	}
+	// The snapshot stands for the ledger only if Redis has not changed, or been refilled, since.
+	if h, err := s.readHead(ctx); err != nil || h != snap.head {
+		return false, err
+	}
+	changes, err := decide(snap)
+	if err != nil || len(changes) == 0 {
+		return true, err
+	}
+	return s.write(ctx, log, snap, changes)
 }
 
 // write makes an edit. With a ledger, it is made once that has it, and Redis only follows.

@@ -1,14 +1,19 @@
 package store_test
 
 import (
+	"context"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/seqlease/seqlease/allocator"
+	"github.com/seqlease/seqlease/internal/logbook"
 	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/internal/test/sqltest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
+	"github.com/seqlease/seqlease/leaser/ledger/sqlledger"
 	"github.com/seqlease/seqlease/rules"
 	"github.com/seqlease/seqlease/rules/store"
 )
@@ -21,7 +26,35 @@ func withLedger(t *testing.T) (*redistest.Server, site) {
 }
 
 func TestWithALedgerAnEditOutlivesARollback(t *testing.T) {
-	server, here := withLedger(t)
+	t.Parallel()
+	t.Run("memory", func(t *testing.T) { editOutlivesARollback(t, &ledger.Memory{}) })
+	t.Run("PostgreSQL", func(t *testing.T) {
+		book, err := sqlledger.Open(sqltest.Start(t, sqltest.Postgres).URL())
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, book.Close()) })
+		editOutlivesARollback(t, book)
+	})
+}
+
+func TestALedgerAloneKeepsTheRecord(t *testing.T) {
+	l, err := ledger.NewLeaser(nil, &ledger.Memory{}, ledger.Options{})
+	require.NoError(t, err)
+	defer l.Close()
+	draw := func(key string) error {
+		a, err := allocator.New(l, specs{"r": {Pattern: "A{serial:3}", Key: key}}, allocator.Options{})
+		require.NoError(t, err)
+		defer a.Close(t.Context())
+		_, err = a.Next(t.Context(), "r")
+		return err
+	}
+	require.NoError(t, draw("old"))
+	assert.ErrorContains(t, draw("new"), "can both print A001")
+}
+
+func editOutlivesARollback(t *testing.T, book ledger.Ledger) {
+	server := redistest.Start(t)
+	here := site{url: server.URL(), book: book}
+	here.init(t)
 	editor := here.run(t, nil).store
 	put(t, editor, "pro", rules.Spec{Pattern: "PRO-{serial:3}", Key: "old"})
 	require.Equal(t, "PRO-041", here.draw(t, "pro", 41))
@@ -103,4 +136,32 @@ func TestAValueWrittenOverByHandReachesTheLedgerOnceItIsFollowed(t *testing.T) {
 func TestWithALedgerOnlyOneOfManyEditorsWins(t *testing.T) {
 	_, here := withLedger(t)
 	onlyOneOfManyEditorsWins(t, here.run(t, nil).store)
+}
+
+// hookedLedger runs a hook before its log is next read.
+type hookedLedger struct {
+	*ledger.Memory
+	logbook.Log
+	hook func()
+}
+
+func (h *hookedLedger) Logs() []logbook.Log { return []logbook.Log{h} }
+
+func (h *hookedLedger) Read(ctx context.Context, name string, skip int64, limit int) ([]logbook.Entry, error) {
+	if hook := h.hook; hook != nil {
+		h.hook = nil
+		hook()
+	}
+	return h.Log.Read(ctx, name, skip, limit)
+}
+
+func TestAFlushInTheMiddleOfAnEditLosesNoOtherRule(t *testing.T) {
+	server, book := redistest.Start(t), &hookedLedger{Memory: &ledger.Memory{}, Log: &logbook.Memory{}}
+	here := site{url: server.URL(), book: book}
+	here.init(t)
+	editor := here.run(t, nil).store
+	put(t, editor, "a", rules.Spec{Pattern: "A{serial:3}"})
+	book.hook = func() { server.Do("FLUSHALL") }
+	put(t, editor, "b", rules.Spec{Pattern: "B{serial:3}"})
+	assert.Equal(t, []string{"a", "b"}, ids(t, editor, store.Query{}))
 }

@@ -202,7 +202,7 @@ func (v view) choosing(stopped []Counter) []string {
 	choosing := []string{
 		"First make sure that any old primary is dead or demoted.",
 		"The skip is the most serials that any one counter can have leased since Redis's copy of it. Too many leave a gap, and too few repeat numbers, so round up.",
-		"Add up the busiest counter's numbers since the last snapshot or the replica's last write, the stock of every process (by default up to 90 seconds of its traffic, and at least 20), and any advance or skip since.",
+		"Add up the busiest counter's numbers since the last snapshot or the replica's last write, the stock of every process (by default up to two minutes of its traffic, and count at least 100), and any advance or skip since.",
 	}
 	if v.register.State == counter.RegisterMissing || slices.ContainsFunc(stopped, func(c Counter) bool { return c.Value == 0 }) {
 		choosing = append(choosing, "Where Redis has no copy, count from the counter's first serial. Or give your records of the highest numbers; the skip is then only the stock above them.")

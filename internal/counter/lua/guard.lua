@@ -1,4 +1,21 @@
 -- Shared by the scripts on a counter (KEYS[1]) and its guard (KEYS[2]). It leaves their state in s.
+-- The guard's fields:
+--   version               1, or 2 with a fingerprint; 'moved' once a move has stopped it
+--   last, top             the counter as it was last left, and the highest serial ever leased
+--   replid, server        the identity of the server that wrote them
+--   rule, start, limit    of the rule that leased last
+--   fingerprint           the alphabet and scramble that the counter is tied to
+--   print_unknown         another system has counted on it, and nothing says how that printed
+--   keep                  a rule that never resets has leased, so the keys never expire
+--   prefix, token, new    whose register it belongs in, under which token, and that nothing is leased yet
+--   entered               the expiry that the register has for it, or 0; set once it is born
+--   ledger                a process with no ledger is refused
+--   refused, stopped_at   why and when it stopped
+--   doubt                 why a copy that was merged in cannot be trusted
+--   advanced, taken       no hand-back goes below the first, and processes drop stock up to the second
+--   clear                 how far above its rule's start recoveries have put every lease
+--   recovery, recovery_skip   the latest recovery that raised it
+--   lost_at, lost_guard   the evidence of the latest loss that was skipped, twice if the guard was gone
 
 local function serial(text)
   if not text or text == '0' then return 0 end

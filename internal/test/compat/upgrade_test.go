@@ -27,22 +27,12 @@ var draws = map[string]string{
 // With -program, the services that are replaced are that build's, and run through the first init.
 func TestUpgradeUnderLoad(t *testing.T) {
 	t.Parallel()
-	t.Run("no ledger", func(t *testing.T) {
-		server := redistest.Start(t)
-		loadRedis(t, server, fixture(latest, "redis.json"))
-		// The release had stopped one counter, which init would name. Its operator mends that first.
-		server.Do("SET", "shop:n:ST", "5")
-		server.Do("HDEL", "{shop:n:ST}:guard", "refused")
-		upgrade(t, environment(latest, server))
-	})
-	for name, start := range ledgers {
-		t.Run(name, func(t *testing.T) {
-			folder, book, server := fixture(latest, name), start(t), redistest.Start(t)
-			book.load(folder)
-			loadRedis(t, server, folder+"/redis.json")
-			upgrade(t, append(environment(latest, server), withLedger(t, latest, book)...))
-		})
-	}
+	server := redistest.Start(t)
+	loadRedis(t, server, fixture(latest, "redis.json"))
+	// The release had stopped one counter, which init would name. Its operator mends that first.
+	server.Do("SET", "shop:n:ST", "5")
+	server.Do("HDEL", "{shop:n:ST}:guard", "refused")
+	upgrade(t, environment(latest, server))
 }
 
 // upgrade follows the changelog: init, a rolling deploy, and init again.

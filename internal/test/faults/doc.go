@@ -9,5 +9,5 @@
 // The build tag faults adds the Sentinel and Cluster rows, and the crews that use
 // 500 tenants, go-redis or a ledger:
 //
-//	go test -race -tags faults -v ./internal/test/faults -run 'TestFaultTable/FLUSHALL'
+//	go test -race -tags faults -v ./internal/test/faults -run 'TestFaultTable/FLUSHALL' -tenants 20
 package faults

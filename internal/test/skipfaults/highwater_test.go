@@ -56,7 +56,7 @@ func TestHighWaterResumesAboveTheRecordAndReportsTheLossOnce(t *testing.T) {
 			assert.Zero(t, stats.Losses, "the loss is already mended")
 
 			assert.Equal(t, []lossRecord{{
-				Level: "WARN", Key: "seqlease:n:SO", Sign: "the counter is below a serial known to be taken",
+				Level: "WARN", Key: "seqlease:n:SO", Sign: "the counter is gone, as after an eviction or a flush, and so below a serial known to be taken",
 				Counter: 0, Evidence: record, Skipped: c.skipped,
 			}}, lossesIn(t, log.Bytes()))
 		})

@@ -3,6 +3,7 @@ package ledgerfaults
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -33,7 +34,11 @@ func unrecorded(ctx context.Context, tally *harness.Tally, book ledger.Ledger) (
 // noFloor is a ledger that takes claims, but never tells how high they have gone.
 type noFloor struct{ ledger.Ledger }
 
-func (noFloor) Marks(_ context.Context, keys []string) ([]ledger.Mark, error) {
+// Marks still answers for keys with a brace, which say that the ledger is in use.
+func (n noFloor) Marks(ctx context.Context, keys []string) ([]ledger.Mark, error) {
+	if strings.Contains(keys[0], "{") {
+		return n.Ledger.Marks(ctx, keys)
+	}
 	return make([]ledger.Mark, len(keys)), nil
 }
 

@@ -217,7 +217,10 @@ func (c *crew) round(count int, visit func(s *seat, n int) bool) {
 	var seats sync.WaitGroup
 	for i := range c.seats {
 		seats.Go(func() {
-			for n := 0; n < count && visit(&c.seats[i], n); n++ {
+			for n := range count {
+				if !visit(&c.seats[i], n) {
+					return
+				}
 			}
 		})
 	}

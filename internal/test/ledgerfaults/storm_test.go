@@ -17,6 +17,7 @@ import (
 	"github.com/seqlease/seqlease/allocator"
 	"github.com/seqlease/seqlease/internal/test/harness"
 	"github.com/seqlease/seqlease/internal/test/redistest"
+	"github.com/seqlease/seqlease/rules"
 )
 
 var stormSeed = flag.Uint64("storm.seed", 1, "the seed of the storm's faults")
@@ -145,6 +146,7 @@ func TestStorm(t *testing.T) {
 			t.Run("without the floor", func(t *testing.T) {
 				s := newStage(t, v)
 				s.protocol = withoutFloor
+				s.options.Defaults.OnLoss = rules.LossSkip // or a ledger that knows so little would stop the numbers
 				assert.Positive(t, runStorm(s, func(v harness.Totals) bool { return v.OutOfOrder > 0 }).tally.Totals().OutOfOrder)
 			})
 			t.Run("without the claim", func(t *testing.T) {

@@ -23,7 +23,7 @@ func (b block) has(option string) bool { return slices.Contains(b.options, optio
 
 var (
 	fence     = regexp.MustCompile("^( *)```(\\w*)$")
-	directive = regexp.MustCompile(`^ *<!-- test: ((?:(?:exact|slow|data|mysql) )*)(?:file (\S+) )?-->$`)
+	directive = regexp.MustCompile(`^ *<!-- test: ((?:(?:slow|data|mysql) )*)(?:file (\S+) )?-->$`)
 	fileName  = regexp.MustCompile(`^# ([\w.-]+\.[a-z]+)\n`)
 )
 
@@ -61,10 +61,10 @@ func blocksOf(page string) (blocks []block, err error) {
 
 func TestPageIsReadOrRefused(t *testing.T) {
 	t.Parallel()
-	blocks, err := blocksOf("1. Step\n   <!-- test: exact -->\n   ```yaml\n   # a.yaml\n   b:\n     c: 1\n   ```\n<!-- test: run\nls\n-->\n")
+	blocks, err := blocksOf("1. Step\n   <!-- test: slow -->\n   ```yaml\n   # a.yaml\n   b:\n     c: 1\n   ```\n<!-- test: run\nls\n-->\n")
 	require.NoError(t, err)
 	assert.Equal(t, []block{
-		{line: 3, language: "yaml", text: "b:\n  c: 1\n", file: "a.yaml", options: []string{"exact"}},
+		{line: 3, language: "yaml", text: "b:\n  c: 1\n", file: "a.yaml", options: []string{"slow"}},
 		{line: 8, language: "sh", text: "ls\n"},
 	}, blocks)
 	for _, page := range []string{"<!-- test: skip -->", "```sh\nls\n", "```sh title\n```"} {

@@ -30,6 +30,7 @@ func startLargeServer(t *testing.T) *server {
 			redis.call('HSET', '{' .. key .. '}:guard', 'version', 1, 'top', 1 + i % 9999, 'limit', 9999)
 		end`, "0", fmt.Sprint(first))
 	}
+	s.run("init") // which enters them in the register
 	return s.start()
 }
 

@@ -14,6 +14,7 @@ package counter
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -125,7 +126,9 @@ func (c Counter) TooNarrow() bool { return strings.HasPrefix(c.Refused, "the cou
 func (c Copy) Behind() bool { return c.Value < c.last }
 
 // LostWhole reports whether the counter was gone, and only the register knew of it.
-func (c Copy) LostWhole() bool { return c.Unborn == lostWhole || c.Refused == lostWhole }
+func (c Copy) LostWhole() bool {
+	return slices.Contains([]string{c.Unborn, c.Refused, c.Sign}, lostWhole)
+}
 
 // Err returns the counter's Problem as an error.
 func (c Copy) Err() error {

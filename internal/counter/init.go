@@ -34,6 +34,9 @@ func (s *Store) Init(ctx context.Context, own OwnKeys) (Register, []Copy, error)
 			return r, nil, err
 		}
 	}
+	if err := s.enterNames(ctx, slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return c.Problem == "" }), nil); err != nil {
+		return r, nil, err
+	}
 	if err := s.adopt(ctx, slices.DeleteFunc(copies, func(c Copy) bool { return c.Born || c.Problem != "" }), r.Floors.highest()); err != nil {
 		return r, nil, err
 	}

@@ -10,7 +10,8 @@ if not arg.name then
 end
 
 local token, expiry = entry(arg.name)
-if not token or expiry == 0 or expiry >= now then return {'kept'} end
+-- A move is reading the entries, and has read 'pruned' already.
+if r.moved or not token or expiry == 0 or expiry >= now then return {'kept'} end
 set('pruned', int(math.max(expiry, tonumber(r.pruned or 0))))
 redis.call('ZREM', KEYS[1], members(arg.name, token, expiry))
 return {'ok'}

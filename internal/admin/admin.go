@@ -86,6 +86,14 @@ func (a *Admin) viewWithoutRules(ctx context.Context) (v view, err error) {
 	return v, err
 }
 
+// floors are those that a new counter passes over.
+func (v view) floors() counter.Floors {
+	if v.standing.InUse {
+		return v.standing.Floors
+	}
+	return v.register.Floors
+}
+
 // needsRegister reports whether no counter can be born without a sound one.
 func (v view) needsRegister() bool { return !v.AlwaysSkips && !v.standing.InUse }
 
@@ -169,7 +177,7 @@ func (v view) addRules(copies []counter.Copy) {
 		if rule == nil {
 			continue
 		}
-		c.RuleLimit, c.Start = v.lowestLimit(c.Key), cmp.Or(c.Start, rule.Effective().Start)
+		c.RuleLimit, c.Start = v.lowestLimit(c.Key), max(c.Start, rule.Effective().Start)
 		if c.ExpireAt.IsZero() && !c.Keep {
 			c.ExpireAt, c.Keep = period.ExpireAt, period.ExpireAt.IsZero()
 		}

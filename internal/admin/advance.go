@@ -162,7 +162,7 @@ func (v view) needsMargin(c counter.Copy) bool {
 	measured := v.measure(c)
 	_, period := v.ruleOf(c.Counter)
 	resumes := measured.Refused != "" || measured.Sign != "" && (c.Exists() || v.needsRegister())
-	return !measured.Ordered && (resumes || !c.Exists() && v.register.Floors.BirthFloor(period.Start) > 0)
+	return !measured.Ordered && (resumes || !c.Exists() && v.floors().BirthFloor(period.Start) > 0)
 }
 
 // refuseSlip catches a rule's id, and a key that lacks its prefix or has spaces around it.

@@ -43,7 +43,7 @@ func (a *Admin) Backup(ctx context.Context) (*Backup, error) {
 	}
 	b := &Backup{
 		Format: backupFormat, TakenAt: v.now.UTC().Truncate(time.Second), KeyPrefix: a.Counters.KeyPrefix,
-		Floors: v.register.Floors, InDoubt: v.needsRegister() && v.register.State != counter.RegisterOK,
+		Floors: v.floors(), InDoubt: v.needsRegister() && v.register.State != counter.RegisterOK,
 	}
 	if b.Rules, err = a.Store.Dump(ctx); err != nil {
 		return nil, err

@@ -189,7 +189,8 @@ func (v view) known(servers []counter.Server, all []counter.Copy, stopped []Coun
 	say(whole > 0, "Counters that are gone altogether: %d.", whole)
 	say(namesLost, "Counters that Redis has lost with their names cannot be listed. The skip covers them too.")
 	say(namesLost && v.Ledger == nil, "Edits of stored rules, and the record of how rules have numbered, may be lost too: check the rules first, or restore a backup.")
-	say(v.register.State == counter.RegisterMissing && len(all) == 0 && !slices.ContainsFunc(servers, hasLostKeys), "If no number was ever issued from this Redis, run seqlease init instead.")
+	say(v.register.State == counter.RegisterMissing && len(all) == 0 && !slices.ContainsFunc(servers, hasLostKeys), "If these rules have never issued a number, on any server, run seqlease init instead.")
+	say(v.register.State == counter.RegisterMissing && v.Ledger == nil, "If your services use a ledger, do not go on: this command lacks its URL, and they need no recovery.")
 	for _, s := range servers {
 		say(s.Evicted > 0, "%s has evicted %d keys, under the policy %s. Set maxmemory-policy noeviction, or this will happen again.", s.Addr, s.Evicted, s.Policy)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -56,6 +57,13 @@ func (a *Admin) Init(ctx context.Context, rolling bool) (done Initialized, err e
 		return done, err
 	}
 	if !v.standing.InUse {
+		if a.Ledger != nil && v.register.State == counter.RegisterMissing {
+			upgrading, err := v.meetsEarlierRelease(ctx)
+			if err != nil {
+				return done, err
+			}
+			rolling = rolling || upgrading
+		}
 		if err := v.initRegister(ctx, &done); err != nil {
 			return done, err
 		}
@@ -74,6 +82,17 @@ func (a *Admin) Init(ctx context.Context, rolling bool) (done Initialized, err e
 	}
 	done.Outlook, err = a.Outlook(ctx)
 	return done, err
+}
+
+// meetsEarlierRelease reports whether a release with no register has leased without this ledger.
+// Its processes cannot be refused, so the hand-over waits for the next init, when they have gone.
+func (v view) meetsEarlierRelease(ctx context.Context) (bool, error) {
+	copies, err := v.Counters.All(ctx, v.register, v.countsOn)
+	if err != nil {
+		return false, err
+	}
+	marks, err := v.marksOf(ctx, slices.DeleteFunc(copies, func(c counter.Copy) bool { return !c.Unmet() || c.Value == 0 }))
+	return slices.ContainsFunc(marks, func(m ledger.Mark) bool { return !m.Known }), err
 }
 
 func (v *view) initRegister(ctx context.Context, done *Initialized) (err error) {
@@ -99,6 +118,13 @@ func (v *view) initRegister(ctx context.Context, done *Initialized) (err error) 
 // handOver makes the ledger the one record that counts, and refills whichever store is behind.
 // A counter in doubt holds that back: once Redis forgot the doubt, the ledger would go on from too low.
 func (v view) handOver(ctx context.Context, done *Initialized) error {
+	before, err := v.Counters.Scene(ctx)
+	if err != nil {
+		return err
+	}
+	if state := before.Register.State; !v.standing.InUse && state != counter.RegisterOK {
+		return before.Register.Err()
+	}
 	_, _, doubtful, err := v.toHandOver(ctx)
 	if done.Doubtful = doubtful; err != nil || len(doubtful) > 0 && !v.standing.InUse {
 		return err
@@ -126,7 +152,7 @@ func (v view) handOver(ctx context.Context, done *Initialized) error {
 		return err
 	}
 	if !v.standing.InUse {
-		if err := v.raiseStanding(ctx, v.register.Floors.StandingMarks()); err != nil {
+		if err := v.putInUse(ctx, before); err != nil {
 			return err
 		}
 	}
@@ -138,6 +164,33 @@ func (v view) handOver(ctx context.Context, done *Initialized) error {
 	refilled, err := v.Counters.Refill(ctx, ahead)
 	done.Refilled = refilled.Raised
 	return err
+}
+
+// putInUse is the last step of a hand-over, and holds only if Redis has lost nothing since the first.
+func (v view) putInUse(ctx context.Context, before counter.Scene) error {
+	floors := before.Register.Floors
+	// A counter that only the ledger has was lost with its name, and may have been leased from without the ledger.
+	lost, err := v.aheadInLedger(ctx)
+	if err != nil {
+		return err
+	}
+	var seals []ledger.Seal
+	for _, c := range lost {
+		if floors.Highest() > 0 {
+			seals = append(seals, ledger.Seal{Key: c.Key, UpTo: min(c.Value+floors.Highest(), counter.MaxSerial), ExpireAt: c.ExpireAt})
+		}
+	}
+	if err := v.seal(ctx, seals); err != nil {
+		return err
+	}
+	now, err := v.Counters.Scene(ctx)
+	if err != nil {
+		return err
+	}
+	if now.ID != before.ID {
+		return fmt.Errorf("%w: Redis has changed during init; run seqlease recover", counter.ErrLost)
+	}
+	return v.raiseStanding(ctx, v.standing.MarksWith(floors))
 }
 
 // toHandOver returns the counters that are beyond doubt with their marks, and the keys of the others.

@@ -1,7 +1,9 @@
 package admin_test
 
 import (
+	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -10,6 +12,7 @@ import (
 	"github.com/seqlease/seqlease/internal/admin"
 	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
+	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules"
 )
 
@@ -39,7 +42,8 @@ func TestALedgerRollsOutWithNoUnsafeWindow(t *testing.T) {
 
 	server.Do("FLUSHALL")
 	assert.Equal(t, []int64{13, 11, 11}, []int64{nextOf(t, with, "a"), nextOf(t, with, "late"), nextOf(t, with, "unseen")}, "the ledger keeps the skip")
-	assert.Zero(t, nextOf(t, without, "another"), "a ledger's process makes no register")
+	_, err = without.Allocator.Next(t.Context(), "r", id("another"))
+	assert.ErrorContains(t, err, "this process has none", "a ledger's process makes no register that others trust")
 }
 
 func TestNoLedgerTakesOverACounterInDoubt(t *testing.T) {
@@ -108,4 +112,66 @@ func TestTheOutlookNamesAPolicyThatEvicts(t *testing.T) {
 	assert.Contains(t, outlook.FullMemory, "allkeys-lru")
 	assert.Contains(t, outlook.Advice, "ledger:")
 	assert.Empty(t, initialise(t, system(t, server, withLedger(tenants))).Outlook.Advice)
+}
+
+func TestAHandOverKeepsTheSkipOfARecovery(t *testing.T) {
+	server, cfg := redistest.Start(t), withLedger(tenants)
+	without, with := ready(t, server, tenants), system(t, server, cfg)
+	_, err := with.Admin.Init(t.Context(), true)
+	require.NoError(t, err)
+	serial(t, with, "r", 10, id("a"))
+	serial(t, without, "r", 90, id("a"))
+	server.Do("FLUSHALL")
+	recoverWith(t, with, admin.Recovery{Skip: 1000})
+	initialise(t, with)
+	inDays := func(days int) int64 {
+		return serialAt(t, system(t, server, cfg), "daily", 1, time.Now().AddDate(0, 0, days))
+	}
+	assert.Equal(t, []int64{1011, 1001, 1500}, []int64{nextOf(t, with, "a"), nextOf(t, with, "b"), inDays(5)})
+
+	recoverWith(t, with, admin.Recovery{NoFutureDates: true})
+	assert.Equal(t, []int64{1500, 500, 1001}, []int64{inDays(0), inDays(6), nextOf(t, system(t, server, cfg), "c")})
+	recoverWith(t, with, admin.Recovery{Records: []admin.Target{{Key: keyOf("a"), To: 5}}, Complete: true})
+	assert.EqualValues(t, 1, nextOf(t, system(t, server, cfg), "d"))
+}
+
+func TestALedgersProcessSaysAgainThatItIsNeeded(t *testing.T) {
+	server := redistest.Start(t)
+	with, without := ready(t, server, withLedger(tenants)), system(t, server, tenants)
+	server.Do("FLUSHALL")
+	nextOf(t, with, "a")
+	_, err := without.Admin.Diagnose(t.Context())
+	assert.ErrorContains(t, err, "this process has none")
+	server.Do("DEL", "{seqlease:n:}:register")
+	_, err = without.Admin.Init(t.Context(), false)
+	assert.ErrorContains(t, err, "has lost its register")
+}
+
+// flushingLedger loses Redis at the first seal.
+type flushingLedger struct {
+	*ledger.Memory
+	flush func()
+}
+
+func (l flushingLedger) Seal(ctx context.Context, seals []ledger.Seal) error {
+	l.flush()
+	return l.Memory.Seal(ctx, seals)
+}
+
+func TestALossDuringInitIsNotHandedOver(t *testing.T) {
+	server, cfg := redistest.Start(t), tenants
+	nextOf(t, ready(t, server, cfg), "a")
+	cfg.Ledger.Own = flushingLedger{&ledger.Memory{}, func() { server.Do("FLUSHALL") }}
+	sys := system(t, server, cfg)
+	_, err := sys.Admin.Init(t.Context(), false)
+	assert.ErrorContains(t, err, "changed during init")
+	assert.Zero(t, nextOf(t, sys, "b"))
+}
+
+func TestALedgerThatComesWithAnUpgradeWaitsForTheSecondInit(t *testing.T) {
+	server := redistest.Start(t)
+	server.Do("SET", keyOf("a"), "10")
+	server.Do("HSET", guardOf(keyOf("a")), "version", "1", "last", "10", "top", "10", "limit", "999999", "replid", server.Info("master_replid"))
+	sys := system(t, server, withLedger(tenants))
+	assert.Equal(t, []bool{false, true}, []bool{initialise(t, sys).LedgerInUse, initialise(t, sys).LedgerInUse})
 }

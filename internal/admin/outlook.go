@@ -51,7 +51,7 @@ func (a *Admin) Outlook(ctx context.Context) (Outlook, error) {
 		evicted, o.Advice = "whose numbers then repeat", ""
 	}
 	if a.Ledger != nil {
-		o.Advice = "to go on by itself, run seqlease init once every process has the ledger"
+		o.Advice = "to go on by itself, run seqlease init again once every process is of this release and has the ledger"
 	}
 	if i := slices.IndexFunc(servers, counter.Server.Evicts); i >= 0 {
 		o.Evicts, o.FullMemory = true, "evicts counters, under the policy "+servers[i].Policy+", "+evicted+"; set maxmemory-policy noeviction"

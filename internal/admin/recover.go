@@ -89,13 +89,17 @@ func (v view) recover(ctx context.Context, r counter.Recovery, choose func([]cou
 	if err != nil || !v.standing.InUse {
 		return done, err
 	}
-	if err := v.closeRecovered(ctx, done.Raised, r.Complete); err != nil {
-		return done, fmt.Errorf("the counters are recovered, but not closed in the ledger; run seqlease init: %w", err)
+	done.Floors = r.Floors(v.standing.Floors, r.Backup != "")
+	if err = v.closeRecovered(ctx, done.Raised); err == nil {
+		err = v.raiseStanding(ctx, v.standing.MarksWith(done.Floors))
+	}
+	if err != nil {
+		return done, fmt.Errorf("the counters are recovered, but the ledger has not heard of it; look again, and repeat this: %w", err)
 	}
 	return done, nil
 }
 
-func (v view) closeRecovered(ctx context.Context, keys []string, complete bool) error {
+func (v view) closeRecovered(ctx context.Context, keys []string) error {
 	copies, err := v.read(ctx, keys...)
 	if err != nil {
 		return err
@@ -106,14 +110,7 @@ func (v view) closeRecovered(ctx context.Context, keys []string, complete bool) 
 			seals = append(seals, sealOf(c, c.Taken()))
 		}
 	}
-	if err := v.seal(ctx, seals); err != nil || !complete {
-		return err
-	}
-	marks, err := v.standingMarks(ctx)
-	if err != nil {
-		return err
-	}
-	return v.raiseStanding(ctx, counter.LiftedMarks(marks))
+	return v.seal(ctx, seals)
 }
 
 func (v view) floorNotes(floors counter.Floors) []string {

@@ -180,3 +180,34 @@ func TestACounterOfAnotherSystemIsEnteredAsItStands(t *testing.T) {
 	server.Do("INCR", keyOf("a"))
 	assert.Zero(t, nextOf(t, sys, "a"), "the other system has started it again")
 }
+
+func TestOneRecoveryIsEnoughForAProcessThatRemembersLostCounters(t *testing.T) {
+	server := redistest.Start(t)
+	sys := ready(t, server, tenants)
+	next := func(tenant string) (string, error) { return sys.Allocator.Next(t.Context(), "r", id(tenant)) }
+	for tenant, count := range map[string]int{"a": 1, "b": 30} {
+		for range count {
+			_, err := next(tenant)
+			require.NoError(t, err)
+		}
+	}
+	server.Do("FLUSHALL")
+	recoverWith(t, sys, admin.Recovery{Skip: 20})
+	number, err := next("a")
+	require.NoError(t, err)
+	assert.Equal(t, "Ra-000021", number)
+	_, err = next("b")
+	assert.ErrorIs(t, err, leaser.ErrCounterLost, "this process knows that the skip was too small")
+}
+
+func TestARecoveryCoversALossThatAnotherProcessHasSkipped(t *testing.T) {
+	server, skipping := redistest.Start(t), tenants
+	skipping.OnLoss, skipping.LossSkip = rules.LossSkip, 5
+	sys := ready(t, server, tenants)
+	serial(t, sys, "r", 10, id("a"))
+	server.Do("SAVE")
+	server.Restart()
+	require.EqualValues(t, 16, nextOf(t, system(t, server, skipping), "a"))
+	recoverWith(t, sys, admin.Recovery{Skip: 60_000})
+	assert.EqualValues(t, 60_011, nextOf(t, sys, "a"))
+}

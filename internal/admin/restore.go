@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/seqlease/seqlease/internal/counter"
+	"github.com/seqlease/seqlease/leaser/ledger"
 	"github.com/seqlease/seqlease/rules/store"
 )
 
@@ -83,7 +84,11 @@ func (v view) recoverFrom(ctx context.Context, b *Backup, id string, options Res
 		}
 	}
 	if !options.DryRun {
-		done, err := v.recover(ctx, counter.Recovery{ID: id, Skip: *options.Skip, Records: saved}, func(copies []counter.Copy) []counter.Copy {
+		r := counter.Recovery{ID: id, Skip: *options.Skip, Records: saved}
+		if err := v.coverLaterCounters(ctx, b, &r); err != nil {
+			return err
+		}
+		done, err := v.recover(ctx, r, func(copies []counter.Copy) []counter.Copy {
 			return slices.DeleteFunc(copies, func(c counter.Copy) bool {
 				return held[c.Key] || c.Doubt() != "" && c.Known() > saved[c.Key]+*options.Skip
 			})
@@ -94,6 +99,20 @@ func (v view) recoverFrom(ctx context.Context, b *Backup, id string, options Res
 		spent = len(done.Spent)
 	}
 	carried.InDoubt, carried.Stopped = min(carried.InDoubt, inDoubt), max(carried.Stopped, spent)
+	return nil
+}
+
+// coverLaterCounters makes the skip a floor for the counters that began after the backup.
+// It does not if a ledger has every counter of the backup, and so the later ones too.
+func (v *view) coverLaterCounters(ctx context.Context, b *Backup, r *counter.Recovery) error {
+	if v.standing.InUse {
+		marks, err := v.marksOf(ctx, b.Counters)
+		if err != nil || len(marks) > 0 && !slices.ContainsFunc(marks, func(m ledger.Mark) bool { return !m.Known }) {
+			return err
+		}
+		v.standing.Floors = slices.Concat(v.standing.Floors, b.Floors)
+	}
+	r.Backup = fmt.Sprint("backup-", b.TakenAt.Unix())
 	return nil
 }
 

@@ -61,7 +61,7 @@ func TestARestoreGoesOnAboveTheSkipOrLeavesAStop(t *testing.T) {
 		"a skip":                {flush, []int64{100}, 153, 101},
 		"a skip that spends it": {flush, []int64{999_950}, 0, 999_951},
 		"nothing was lost":      {func() {}, nil, 53, 1},
-		"it has run on":         {func() { serial(t, sys, "r", 448, id("a")) }, []int64{100}, 501, 1},
+		"it has run on":         {func() { serial(t, sys, "r", 448, id("a")) }, []int64{100}, 501, 101},
 		"it has started again":  {func() { flush(); initialise(t, sys); nextOf(t, sys, "a") }, nil, 0, 1},
 		"it was stopped at 80":  {stopAt(80), []int64{100}, 181, 101},
 		"it was stopped at 200": {stopAt(200), []int64{100}, 0, 101},
@@ -168,4 +168,17 @@ func TestARestoreRefusesABadCopyBeforeAnyWrite(t *testing.T) {
 		assert.ErrorIs(t, err, leaser.ErrBadCounter)
 	}
 	assert.Zero(t, server.Int("DBSIZE"))
+}
+
+func TestARestoreCoversLaterCountersEvenAfterAMistakenInit(t *testing.T) {
+	old := ready(t, redistest.Start(t), tenants)
+	nextOf(t, old, "early")
+	backup := backUp(t, old)
+	for name, cfg := range map[string]config.Config{"alone": tenants, "with a new ledger": withLedger(tenants)} {
+		server := redistest.Start(t)
+		sys := ready(t, server, cfg)
+		restore(t, sys, backup, 1000)
+		restore(t, sys, backup, 1000)
+		assert.Equal(t, []int64{1002, 1001}, []int64{nextOf(t, sys, "early"), nextOf(t, sys, "later")}, name)
+	}
 }

@@ -116,6 +116,9 @@ func (c Copy) Doubt() string {
 	return c.Unborn
 }
 
+// Unmet reports whether the counter has been leased from, but only by a release that had no register.
+func (c Copy) Unmet() bool { return c.Limit > 0 && c.prefix == "" }
+
 // Known returns the highest serial that is known to be taken.
 func (c Copy) Known() int64 { return max(c.Value, c.last) }
 

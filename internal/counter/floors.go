@@ -41,8 +41,8 @@ func (floors Floors) BirthFloor(begins time.Time) int64 {
 	})
 }
 
-// highest returns the birth floor of a counter whose period is not known.
-func (floors Floors) highest() int64 { return floors.sum(func(Floor) bool { return true }) }
+// Highest returns the birth floor of a counter whose period is not known.
+func (floors Floors) Highest() int64 { return floors.sum(func(Floor) bool { return true }) }
 
 // sum counts a recovery that was run twice at once by its larger skip.
 func (floors Floors) sum(holds func(Floor) bool) (total int64) {
@@ -75,53 +75,3 @@ func floorsOf(reply Reply) (floors Floors) {
 	}
 	return floors
 }
-
-// Standing is what a ledger knows of one key prefix, beside its counters.
-type Standing struct {
-	// InUse says that every counter was handed over to it, so it has every lease.
-	InUse bool
-	// Floors are those that the register had then.
-	Floors
-}
-
-// A ledger keeps its standing as the closed marks of keys that no counter can have. Such marks only rise.
-const (
-	markInUse = iota
-	markDated
-	markUntil
-	markLasting
-	markLifted
-)
-
-// StandingKeys returns the keys that hold a ledger's standing. The first says that it is in use.
-func (s *Store) StandingKeys() []string {
-	keys := []string{markInUse: "in use", markDated: "floor", markUntil: "floor until", markLasting: "floor lasting", markLifted: "floor lifted"}
-	for i, name := range keys {
-		keys[i] = "{" + name + "}" + s.KeyPrefix
-	}
-	return keys
-}
-
-// StandingOf reads the marks of [Store.StandingKeys].
-func StandingOf(marks []int64) Standing {
-	standing := Standing{InUse: marks[markInUse] > 0}
-	if marks[markDated] > 0 {
-		standing.Floors = Floors{
-			{Recovery: "dated", Skip: marks[markDated], Until: time.Unix(marks[markUntil], 0)},
-			{Recovery: "lasting", Skip: marks[markLasting] - marks[markLifted], Lasting: true},
-		}
-	}
-	return standing
-}
-
-// StandingMarks returns the marks of a ledger that takes over from a register with these floors.
-func (floors Floors) StandingMarks() []int64 {
-	marks := []int64{markInUse: 1, markDated: floors.highest(), markLasting: floors.BirthFloor(time.Time{}), markLifted: 0}
-	for _, f := range floors {
-		marks[markUntil] = max(marks[markUntil], f.Until.Unix())
-	}
-	return marks
-}
-
-// LiftedMarks returns a ledger's marks once complete records have ended its lasting floor.
-func LiftedMarks(marks []int64) []int64 { return []int64{markLifted: marks[markLasting]} }

@@ -26,8 +26,7 @@ func (s *Store) Init(ctx context.Context, own OwnKeys) (Register, []Copy, error)
 		return r, nil, err
 	}
 	if r.State == RegisterMissing {
-		// Only a process that has used a register leaves either mark.
-		if slices.ContainsFunc(copies, func(c Copy) bool { return c.entered > 0 || !c.Since.IsZero() }) {
+		if slices.ContainsFunc(copies, s.outlivedRegister) {
 			return r, nil, errRegisterLost
 		}
 		if r, err = s.mark(ctx, redisconn.Args{}.Text("create", "stamped")); err != nil {
@@ -37,11 +36,16 @@ func (s *Store) Init(ctx context.Context, own OwnKeys) (Register, []Copy, error)
 	if err := s.enterNames(ctx, slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return c.Problem == "" }), nil); err != nil {
 		return r, nil, err
 	}
-	if err := s.adopt(ctx, slices.DeleteFunc(copies, func(c Copy) bool { return c.Born || c.Problem != "" }), r.Floors.highest()); err != nil {
+	if err := s.adopt(ctx, slices.DeleteFunc(copies, func(c Copy) bool { return c.Born || c.Problem != "" }), r.Floors.Highest()); err != nil {
 		return r, nil, err
 	}
 	copies, err = s.All(ctx, r, own)
 	return r, copies, err
+}
+
+// outlivedRegister reports whether a counter shows that this prefix has had a register, or has lost serials without one.
+func (s *Store) outlivedRegister(c Copy) bool {
+	return c.prefix == s.KeyPrefix && (c.entered > 0 || c.InLedger || !c.Since.IsZero() && c.Behind())
 }
 
 // adopt takes counters through the three steps of a birth, all of them through each step at once.
@@ -76,9 +80,11 @@ func (s *Store) adopt(ctx context.Context, copies []Copy, birthFloor int64) erro
 	}, func(_ *birth, reply Reply) error { return reply.Err })
 }
 
+var closing = redisconn.Args{"create", "bare", "!ledger", "1"}
+
 // CloseRegister lets only processes with a ledger start a counter. If there is no register, it leaves one that says only that.
 func (s *Store) CloseRegister(ctx context.Context) (Register, error) {
-	return s.mark(ctx, redisconn.Args{}.Text("create", "bare").Flag("!ledger", true))
+	return s.mark(ctx, closing)
 }
 
 // Enlist lets only processes with a ledger lease from the counters. It brings each copy's Value up

@@ -62,6 +62,9 @@ func (s *Store) Lease(ctx context.Context, l Lease) Reply {
 			// So that a listing shows the stop. A recovery finds it by a scan, too.
 			_ = s.enterNames(ctx, []Copy{{Counter: Counter{Key: l.Key}, expiry: l.expiry()}}, nil)
 		}
+		if reply.Flag("enlisted") {
+			s.keepRegisterClosed(ctx)
+		}
 		if reply.Status != "unborn" || reply.Err != nil {
 			return reply
 		}
@@ -70,6 +73,14 @@ func (s *Store) Lease(ctx context.Context, l Lease) Reply {
 		}
 	}
 	return Reply{Err: fmt.Errorf("%w: the guard of %q keeps vanishing; set maxmemory-policy noeviction", redisconn.ErrUnavailable, l.Key)}
+}
+
+// keepRegisterClosed says again that a ledger is needed, in case Redis has forgotten that too. A failure leaves it to the next new counter.
+func (s *Store) keepRegisterClosed(ctx context.Context) {
+	now := time.Now().Unix()
+	if s.closedAt.Swap(now) != now {
+		s.once(ctx, unasked(s.onRegister(markScript, closing)))
+	}
 }
 
 func (l Lease) expiry() int64 {
@@ -115,7 +126,8 @@ func (l Lease) answer(unborn, entry Reply) (redisconn.Args, error) {
 	case "moved":
 		return nil, errMoved
 	case "missing", "in_doubt":
-		if l.Refuse {
+		// A suspect counter goes on to its third step, which stops it and keeps the evidence.
+		if l.Refuse && !unborn.Flag("suspect") {
 			return nil, Register{State: RegisterState(entry.Status)}.Err()
 		}
 	case "":

@@ -161,7 +161,7 @@ func (s *Store) stopAll(ctx context.Context, r Register, own OwnKeys) ([]Copy, e
 		case c.Missing:
 			c.Unborn = lostWhole
 		case !c.Born && !c.InLedger:
-			c.Clear = max(c.Clear, r.Floors.highest()) // it arrives born, so it pays what a birth would
+			c.Clear = max(c.Clear, r.Floors.Highest()) // it arrives born, so it pays what a birth would
 		}
 	}
 	// A register that was lost meanwhile took names with it, which the new server would then not know to be lost.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -58,8 +59,10 @@ type Recovery struct {
 	Complete, NoFutureDates bool
 	// OneZone says that every rule names its zone, so that a period begins at one moment on all hosts.
 	OneZone bool
-	Now     time.Time
-	Own     OwnKeys
+	// Backup is set if the records are a backup's, and names it. Counters that began after it are then lost with their names.
+	Backup string
+	Now    time.Time
+	Own    OwnKeys
 	// LedgerInUse says that a ledger has every lease, so that no counter is lost with its name.
 	LedgerInUse bool
 	// Prepare sees the counters before any is changed. It sets what the rules and the ledger
@@ -105,6 +108,9 @@ func (s *Store) Recover(ctx context.Context, rec Recovery) (done Recovered, err 
 	if rec.losesNothing() && slices.ContainsFunc(copies, Copy.surelyLost) {
 		return done, ErrSkipNeeded
 	}
+	if !opened.stamped {
+		rec.Records = withSkippedLosses(rec.Records, copies)
+	}
 	due := slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return !rec.changes(c) })
 	named := due
 	if !opened.stamped {
@@ -113,17 +119,29 @@ func (s *Store) Recover(ctx context.Context, rec Recovery) (done Recovered, err 
 	if err := s.enterNames(ctx, named, expect); err != nil {
 		return done, err
 	}
-	if done, err = s.raiseAll(ctx, due, rec, scene.on, opened.Floors.highest()); err != nil {
+	if done, err = s.raiseAll(ctx, due, rec, scene.on, opened.Floors.Highest()); err != nil {
 		return done, err
 	}
 	// A primary that lost its keys before the scan got no write, so nothing has checked its ID yet.
 	if now, err := s.Scene(ctx); err != nil || now.on != scene.on {
 		return done, cmp.Or(err, errStale)
 	}
-	floors := rec.floors(opened)
+	floors := rec.Floors(opened.Floors, !rec.LedgerInUse && (!opened.stamped || rec.Backup != ""))
 	stamped, err := s.mark(ctx, slices.Concat(expect, floors.fields()).Flag("!ledger", rec.LedgerInUse).Flag("stamp", true))
 	done.Floors = stamped.Floors
 	return done, err
+}
+
+// withSkippedLosses adds the evidence of each loss that a process has skipped past on its own. That left the counter looking sound.
+func withSkippedLosses(records map[string]int64, copies []Copy) map[string]int64 {
+	all := map[string]int64{}
+	maps.Copy(all, records)
+	for _, c := range copies {
+		if c.LostAt > all[c.Key] && !c.Exact {
+			all[c.Key] = c.LostAt
+		}
+	}
+	return all
 }
 
 func (rec Recovery) losesNothing() bool { return rec.Skip == 0 && len(rec.Records) == 0 }
@@ -180,11 +198,11 @@ func (s *Store) raiseAll(ctx context.Context, due []Copy, rec Recovery, on strin
 	return done, err
 }
 
-// floors returns the register's floors after the recovery. One that was never in doubt has lost no name, and needs no new floor.
-func (rec Recovery) floors(r Register) Floors {
-	floors := slices.Clone(r.Floors)
-	if !r.stamped && !rec.LedgerInUse && rec.Skip > 0 {
-		floors = append(floors, Floor{Recovery: rec.ID, Skip: rec.Skip, Until: rec.Now.Add(dateLead), Lasting: true})
+// Floors returns earlier floors as they stand after the recovery, with its own if names may have been lost.
+func (rec Recovery) Floors(earlier Floors, namesLost bool) Floors {
+	floors := slices.Clone(earlier)
+	if namesLost && rec.Skip > 0 {
+		floors = append(floors, Floor{Recovery: cmp.Or(rec.Backup, rec.ID), Skip: rec.Skip, Until: rec.Now.Add(dateLead), Lasting: true})
 	}
 	soon := rec.Now.Add(zoneLead)
 	if rec.OneZone {

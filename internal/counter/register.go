@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	errNoRegister = fmt.Errorf("%w: Redis has no register of counters. If no number has been issued from it, or on an upgrade, run seqlease init; "+
-		"if it was flushed, restarted empty or has evicted keys, run seqlease recover", ErrLost)
+	errNoRegister = fmt.Errorf("%w: Redis has no register of counters. If these rules have never issued a number on any server, or on an upgrade, run seqlease init; "+
+		"if it was flushed, replaced, restarted empty or has evicted keys, run seqlease recover", ErrLost)
 	errInDoubt = fmt.Errorf("%w: Redis has restarted, failed over or been restored, and may have forgotten serials that were leased; run seqlease recover", ErrLost)
 	errBlind   = fmt.Errorf("%w: Redis hides its replication id, so a restart that lost serials would go unseen; "+
 		"grant +info, use a ledger, or set redis.durable: true if it loses nothing", ErrLost)

@@ -65,8 +65,9 @@ type Store struct {
 
 // memory is what a Store has learnt of its servers.
 type memory struct {
-	asksInfo  atomic.Bool // scripts are denied INFO
-	primaries sync.Map    // of *primary, by address
+	asksInfo  atomic.Bool  // scripts are denied INFO
+	closedAt  atomic.Int64 // the second in which the register was last closed
+	primaries sync.Map     // of *primary, by address
 
 	pruning atomic.Bool
 	pruners sync.WaitGroup

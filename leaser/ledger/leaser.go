@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/seqlease/seqlease/internal/backoff"
-	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/leaser"
 )
 
@@ -58,7 +57,7 @@ type Leaser struct {
 	pruner pruner
 	tally  tally
 
-	inUse atomic.Pointer[counter.Standing] // once it is, since that is for good
+	inUse atomic.Pointer[knownStanding] // nil until the ledger is in use
 }
 
 // NewLeaser wraps counters with a ledger. With nil for counters, every range is
@@ -145,35 +144,34 @@ func (l *Leaser) leaseOnce(ctx context.Context, req leaser.Request) (leaser.Gran
 // cutAboveFloor gets a range that nobody has claimed yet. On a first look, a
 // counter that is below the floor is left as it is, and gives errBelowFloor.
 func (l *Leaser) cutAboveFloor(ctx context.Context, req leaser.Request, firstLook bool) (mark Mark, grant leaser.Grant, err error) {
+	// The standing is read first, since init closes the counters before it changes that.
+	standing, err := l.standing(ctx)
+	if err != nil {
+		return mark, grant, err
+	}
 	if mark, err = l.mark(ctx, req.Key); err != nil {
 		return mark, grant, err
 	}
 	if mark.Bound() && mark.Fingerprint != req.Fingerprint {
 		return mark, grant, wrongFingerprint(req.Key)
 	}
-	standing, err := l.standing(ctx)
-	if err != nil {
-		return mark, grant, err
+	if skip := standing.BirthFloor(req.Begins); skip > 0 && mark.Highest == 0 {
+		if req.Start += skip; req.Start > req.Limit {
+			return mark, grant, fmt.Errorf("%w: %q is too narrow for the skip of an earlier seqlease recover; run seqlease counters advance on it",
+				leaser.ErrCounterLost, req.Key)
+		}
+		if req.Floor < req.Start {
+			req.Floor = 0 // the skip covers it
+		}
 	}
 	// A ledger that knows less than the caller may have forgotten, and one that is not in use yet may lack
 	// others' leases. Its floor is then not the whole truth, and the caller's answer to a loss stands.
 	exact := standing.InUse && req.Floor <= mark.Highest
-	secondLook := exact && mark.Known
+	secondLook := mark.Known && (exact || !standing.InUse && !req.CanRaiseFloor)
 	if secondLook {
 		req.CanRaiseFloor = firstLook
 	}
 	req.Floor, req.OnLoss.Exact, req.Ledger = max(req.Floor, mark.Highest), exact, coverage(standing, mark)
-	if !standing.InUse {
-		// Here too a hand-back may have lowered both since the floor was read.
-		secondLook = firstLook && !req.CanRaiseFloor && mark.Known
-		req.CanRaiseFloor = req.CanRaiseFloor || secondLook
-	}
-	if mark.Highest == 0 {
-		if req.Start += standing.BirthFloor(req.Begins); req.Start > req.Limit {
-			return mark, grant, fmt.Errorf("%w: %q is stopped, because the skip of an earlier seqlease recover would spend it; run seqlease counters advance on it",
-				leaser.ErrCounterLost, req.Key)
-		}
-	}
 	switch {
 	case l.counters == nil:
 		grant, err = l.cutAlone(ctx, req)

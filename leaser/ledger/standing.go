@@ -2,10 +2,18 @@ package ledger
 
 import (
 	"context"
+	"time"
 
 	"github.com/seqlease/seqlease/internal/counter"
 	"github.com/seqlease/seqlease/leaser"
 )
+
+const trustFloors = 5 * time.Second
+
+type knownStanding struct {
+	counter.Standing
+	readAt time.Time
+}
 
 // Counters is for seqlease's own commands. It is nil unless the counters are a [leaser.Redis].
 func (l *Leaser) Counters() *counter.Store {
@@ -22,8 +30,9 @@ func (l *Leaser) standing(ctx context.Context) (counter.Standing, error) {
 	if counters == nil {
 		return counter.Standing{InUse: true}, nil
 	}
-	if known := l.inUse.Load(); known != nil {
-		return *known, nil
+	// Only its floors can change once it is in use.
+	if known := l.inUse.Load(); known != nil && (len(known.Floors) == 0 || time.Since(known.readAt) < trustFloors) {
+		return known.Standing, nil
 	}
 	var closed []int64
 	err := l.repeatable(ctx, func(ctx context.Context) error {
@@ -38,7 +47,7 @@ func (l *Leaser) standing(ctx context.Context) (counter.Standing, error) {
 	}
 	standing := counter.StandingOf(closed)
 	if standing.InUse {
-		l.inUse.Store(&standing)
+		l.inUse.Store(&knownStanding{standing, time.Now()})
 	}
 	return standing, nil
 }

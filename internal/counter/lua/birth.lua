@@ -3,10 +3,11 @@
 -- The register's answer counts only for the guard that asked. Any other was made since, and must ask for itself.
 local answered = guard.token and guard.token == arg.token
 local won = answered and arg.won
-local lost = answered and arg.lost and not guard.entered
+local born = guard.entered and guard.prefix == arg.prefix
+local lost = answered and arg.lost and not born
 
 -- This prefix's register must know the counter for as long as it lives, so a later expiry is entered too.
-local function needs_entry(expire_at) return not guard.entered or guard.prefix ~= arg.prefix or expire_at > guard.entered + 1000 end
+local function needs_entry(expire_at) return not born or expire_at > guard.entered + 1000 end
 
 -- The first step: gives the guard a token, and sends the caller to the register with it.
 local function ask_register(expire_at)
@@ -16,7 +17,7 @@ local function ask_register(expire_at)
     add(fields, 'print_unknown', s.print_unknown and s.counter > 0 and '1')
     write(s.replid == '' and stamp(fields) or fields, expire_at)
   end
-  return add({'unborn', 'token', token, 'expiry', int(expire_at), 'server', s.server}, 'entered', guard.entered)
+  return add({'unborn', 'token', token, 'expiry', int(expire_at), 'server', s.server}, 'entered', born and '1')
 end
 
 -- The third step: adds the fields that say that the register has this guard's token.

@@ -11,7 +11,11 @@ local expire_at = latest_expiry(number('expire_at'), now)
 -- A ledger that has never seen the key speaks only for a counter that began under it.
 local exact = arg.exact and not (arg.unseen and (guard.doubt or not guard.ledger and (s.exists or s.vouched)))
 if replid == '' and arg.refuse and not (exact or arg.durable) then return {'blind'} end
-local sign = sign_of_loss(floor, exact) or arg.refuse and lost and arg.lost
+
+local fields = won and activate({}) or {}
+-- A recovery's skip counts from the rule's start too, since the lost leases began there. A floor that it covers shows no new loss.
+local lowest = start - 1 + s.clear
+local sign = sign_of_loss(s.clear > 0 and floor <= lowest and 0 or floor, exact) or arg.refuse and lost and arg.lost
 
 if fingerprint ~= s.fingerprint then
   local nothing_out = s.counter == 0 and not sign and not guard.refused
@@ -22,11 +26,12 @@ end
 if arg.can_raise_floor and (sign or not (s.vouched or exact)) then return {'floor_needed'} end
 
 -- Under refuse nothing is leased unless the register names the counter. Under skip only a new counter asks it.
-if not (answered or arg.ledger_in_use or guard.refused or arg.refuse and sign) then
-  if needs_entry(expire_at) and (arg.refuse or guard.entered or not s.vouched) then return ask_register(expire_at) end
+-- A sign is answered at once, unless Redis has nothing of the counter: then the register may know of a recovery.
+local blank = not (s.exists or s.vouched) and s.last == 0
+if not (answered or arg.ledger_in_use or guard.refused or arg.refuse and sign and not (blank and floor > 0)) then
+  if needs_entry(expire_at) and (arg.refuse or guard.entered or not s.vouched) then return add(ask_register(expire_at), 'suspect', sign and '1') end
 end
 
-local fields = won and activate({}) or {}
 add(fields, 'limit', limit ~= s.limit and arg.limit)
 add(fields, 'start', start ~= s.start and arg.start)
 add(fields, 'rule', (arg.rule or '') ~= (guard.rule or '') and (arg.rule or ''))
@@ -34,15 +39,13 @@ add(fields, 'fingerprint', fingerprint ~= s.fingerprint and fingerprint)
 s.fingerprint = fingerprint
 
 local known = math.max(s.counter, s.last, floor)
--- A recovery's skip counts from the rule's start too, since the lost leases began there.
-local lowest = start - 1 + s.clear
 local guessing = sign and not exact
 local spent = s.clear > 0 and known < limit and lowest >= limit and TOO_NARROW
 
 if guard.refused or spent or guessing and arg.refuse then
   stop(sign or spent, known, fields, expire_at, now)
   local reply = {'refused', 'cause', guard.refused or sign or spent, 'evidence', int(math.max(known, s.top)), 'counter', int(s.counter)}
-  return add(add(reply, 'sign', not guard.refused and (sign or spent)), 'unnamed', not (guard.refused or guard.entered) and '1')
+  return add(add(reply, 'sign', not guard.refused and (sign or spent)), 'unnamed', not (guard.refused or guard.entered or answered) and '1')
 end
 
 -- Returns the serials that the default skip is 1% of. A serial that widens has no end,
@@ -98,6 +101,7 @@ tell_passed(taken)
 add(reply, 'blind', replid == '' and '1')
 add(reply, 'server', s.server ~= arg.server and s.server)
 add(reply, 'advanced', guard.taken)
+add(reply, 'enlisted', arg.ledger_in_use and not guard.ledger and '1')
 if granted > 0 then
   reply[1] = 'ok'
   add(add(reply, 'first', int(taken + 1)), 'last', int(taken + granted))

@@ -18,7 +18,7 @@ if not in_doubt and to == s.counter and margin == 0 then return {'kept'} end
 
 -- 'clear' is how far above its rule's start every lease must lie. A counter that was never born owes the earlier skips too.
 local clear = math.max(s.clear, guard.entered and 0 or number('birth_floor')) + margin
-local start = math.max(s.start > 0 and s.start or number('start'), 1)
+local start = math.max(s.start, number('start'), 1)
 local limit = arg.limit and number('limit') or s.limit
 if limit > 0 and clear > 0 then to = math.max(to, start - 1 + clear) end
 

@@ -2,7 +2,6 @@ package config_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,10 +23,6 @@ func assemble(t *testing.T, cfg *config.Config) *config.System {
 	t.Helper()
 	require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
 	sys, err := cfg.Assemble(t.Context())
-	if errors.Is(err, leaser.ErrCounterLost) { // its Redis is new
-		require.NoError(t, cfg.Init(t.Context(), config.InitOptions{}))
-		sys, err = cfg.Assemble(t.Context())
-	}
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = sys.Close(context.Background()) })
 	return sys

@@ -15,10 +15,16 @@ import (
 
 // A relay stands between the browser and a server, and holds back or loses answers. The server has always done the work.
 type relay struct {
-	t   *testing.T
-	url string
-	// meddle, if set, sees each answer first. An error loses the answer.
-	meddle atomic.Pointer[func(*http.Response) error]
+	t    *testing.T
+	url  string
+	trap atomic.Pointer[trap]
+}
+
+// A trap catches the answers to one route.
+type trap struct {
+	method, pathEnd string
+	wait            func()
+	losesNext       atomic.Bool
 }
 
 func (s *server) relayed() *relay {
@@ -28,8 +34,13 @@ func (s *server) relayed() *relay {
 	r, proxy := &relay{t: s.t}, httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
 	proxy.ModifyResponse = func(answer *http.Response) error {
-		if meddle := r.meddle.Load(); meddle != nil {
-			return (*meddle)(answer)
+		trap := r.trap.Load()
+		if trap == nil || answer.Request.Method != trap.method || !strings.HasSuffix(answer.Request.URL.Path, trap.pathEnd) {
+			return nil
+		}
+		trap.wait()
+		if trap.losesNext.Swap(false) {
+			return http.ErrAbortHandler
 		}
 		return nil
 	}
@@ -49,27 +60,16 @@ func (r *relay) hold(method, pathEnd string) (held <-chan struct{}, release func
 	arrived, released := make(chan struct{}), make(chan struct{})
 	arrive, release := sync.OnceFunc(func() { close(arrived) }), sync.OnceFunc(func() { close(released) })
 	r.t.Cleanup(release)
-	r.meddle.Store(new(func(answer *http.Response) error {
-		if answers(answer, method, pathEnd) {
-			arrive()
-			<-released
-		}
-		return nil
-	}))
+	r.trap.Store(&trap{method: method, pathEnd: pathEnd, wait: func() {
+		arrive()
+		<-released
+	}})
 	return arrived, release
 }
 
 // loseOnce loses the next answer to a route.
 func (r *relay) loseOnce(method, pathEnd string) {
-	var lost atomic.Bool
-	r.meddle.Store(new(func(answer *http.Response) error {
-		if answers(answer, method, pathEnd) && !lost.Swap(true) {
-			return http.ErrAbortHandler
-		}
-		return nil
-	}))
-}
-
-func answers(answer *http.Response, method, pathEnd string) bool {
-	return answer.Request.Method == method && strings.HasSuffix(answer.Request.URL.Path, pathEnd)
+	loss := &trap{method: method, pathEnd: pathEnd, wait: func() {}}
+	loss.losesNext.Store(true)
+	r.trap.Store(loss)
 }

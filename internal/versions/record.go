@@ -142,7 +142,11 @@ func (r *Record) Check(ctx context.Context, newcomers []*rules.Rule, file map[st
 // Forget gives up the versions of an id, so that later rules may print its numbers again.
 func (r *Record) Forget(ctx context.Context, id string) error {
 	return r.change(ctx, false, func() (entries []logbook.Entry, _ error) {
-		for _, k := range r.all {
+		for key, k := range r.all {
+			// A running process puts its version on record only once, so the one in force has to stay.
+			if inForce := r.options.File[id]; inForce != nil && k.State == Issuing && ruleKey(inForce) == key {
+				continue
+			}
 			if k.ID == id && k.State != Forgotten {
 				entries = append(entries, r.restate(k.entry.Key, k.Version, Forgotten))
 			}

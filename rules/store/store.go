@@ -80,7 +80,7 @@ func New(options Options) (*Store, error) {
 	if err := s.connect(options.Connection); err != nil {
 		return nil, err
 	}
-	s.record = versions.New(s.counters, versions.Options{KeyPrefix: s.defaults.KeyPrefix})
+	s.record = versions.New(s.counters, versions.Options{KeyPrefix: s.defaults.KeyPrefix, File: s.fixed})
 	if l, ok := s.counters.(*ledger.Leaser); ok {
 		s.ledger = cmp.Or(logbook.Of(l.Ledger())...)
 	}

@@ -30,7 +30,8 @@ func (s *Store) Init(ctx context.Context) (refused []error, err error) {
 		return nil, err
 	}
 	for _, r := range snap.rows() {
-		if r.isHandWritten() {
+		// With no ledger, Redis may have kept a rule and lost the record of its first number.
+		if r.isHandWritten() || s.ledger == nil {
 			earlier = append(earlier, s.unrecorded(ctx, r)...)
 		}
 	}

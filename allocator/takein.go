@@ -143,12 +143,16 @@ func (s *Sequence) newDraw(rule *rules.Rule, counter rules.Counter, at time.Time
 		Begins: counter.Start, RefusalIfNew: rule.CheckClean(s.vars...),
 	}
 	draw.Date, draw.Clock = rule.Wall(at)
-	draw.Spec.Name, draw.Spec.Zone, draw.Spec.Vars = "", spec.Zone, nil
+	draw.Spec.Name, draw.Spec.Zone, draw.Spec.Vars = "", spec.Zone, map[string]rules.VarLimit{}
 	if s.options().Clock == nil { // else the ledger's clock is not the judge
 		draw.ExpireAt = counter.ExpireAt
 	}
 	for _, v := range s.vars {
 		draw.Vars[v.Name] = v.Value
+		// A pattern may compile only thanks to its limits. A list can be long, so just this value is kept.
+		if _, limited := spec.Vars[v.Name]; limited {
+			draw.Spec.Vars[v.Name] = rules.VarLimit{Values: []string{v.Value}}
+		}
 	}
 	if ref != "" {
 		// This text is a stored format: a change would give every ref a second number.

@@ -146,7 +146,7 @@ func (a *auditor) newTally(key string) *tally {
 		if !ok {
 			continue
 		}
-		t := &tally{auditor: a, rule: rule, lastDay: endOfTime, lastSaved: map[string]int64{}, others: map[string]bool{}}
+		t := &tally{auditor: a, rule: rule, lastDay: endOfTime, lastSaved: map[string]int64{}, others: map[string]bool{}, unlike: map[string]bool{}}
 		if !series.End.IsZero() {
 			t.firstDay, _ = rule.Wall(series.Start)
 			t.lastDay, _ = rule.Wall(series.End.Add(-time.Second))

@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
@@ -18,11 +19,13 @@ type tally struct {
 	// firstDay and lastDay bound the period. date is that of the last run that had one.
 	firstDay, lastDay, date string
 	saved                   ranges
+	begun                   bool // a serial has been issued, so a later start passes over serials of the series
 	voids                   []ledger.Void
 	// lastSaved is the highest saved serial of each owner.
 	lastSaved map[string]int64
 	// others says, for each rule id in the records, whether it is another rule's.
-	others map[string]bool
+	// unlike holds those of them that never had this rule's pattern, and so cannot have printed a saved number.
+	others, unlike map[string]bool
 }
 
 func (t *tally) walk(ctx context.Context) (err error) {
@@ -39,6 +42,7 @@ func (t *tally) walk(ctx context.Context) (err error) {
 		floor = r.Last
 		if _, known := t.others[r.Rule]; !known {
 			t.others[r.Rule] = isAnotherRule(ctx, t.sys, t.rule, r.Rule)
+			t.unlike[r.Rule] = t.others[r.Rule] && t.printsUnlike(ctx, r.Rule)
 		}
 		return t.add(r)
 	})
@@ -54,6 +58,14 @@ func (t *tally) walk(ctx context.Context) (err error) {
 		}
 	}
 	return err
+}
+
+// printsUnlike is false if nothing is known of id.
+func (t *tally) printsUnlike(ctx context.Context, id string) bool {
+	theirs, err := t.sys.Store.Versions(ctx, id)
+	return err == nil && !slices.ContainsFunc(theirs, func(other *rules.Rule) bool {
+		return slices.ContainsFunc(t.versions, func(own *rules.Rule) bool { return own.Spec().Pattern == other.Spec().Pattern })
+	})
 }
 
 // add cuts a run where the saved numbers or the voids begin or end.
@@ -73,6 +85,7 @@ func (t *tally) add(r run) error {
 		if saved {
 			t.lastSaved[r.Owner] = r.Last
 		}
+		t.begun = t.begun || saved || r.State == issued || r.State == ledger.Claimed
 		if !wanted {
 			continue
 		}
@@ -100,6 +113,8 @@ func (t *tally) sort(r run, saved bool, void *ledger.Void) error {
 	switch {
 	case given && !saved && t.others[r.Rule]:
 		return t.note(&t.Gaps, otherRule, r)
+	case given && t.unlike[r.Rule]:
+		return cmp.Or(t.note(&t.Gaps, otherRule, r), t.note(&t.Strays, neverLeased, r))
 	case void != nil:
 		t.Voids = append(t.Voids, Voided{Serial: void.Serial, Number: void.Number, Ref: r.ref, Who: void.Who, Reason: void.Reason, Time: void.Time})
 	case saved && (r.State == ledger.NeverLeased || r.State == ledger.HandedBack || r.State == ledger.Dropped):
@@ -108,7 +123,9 @@ func (t *tally) sort(r run, saved bool, void *ledger.Void) error {
 	case given:
 		return t.note(&t.Gaps, causeOf(r), r)
 	default:
-		r.First = max(r.First, t.rule.Effective().Start)
+		if !t.begun {
+			r.First = max(r.First, t.rule.Effective().Start)
+		}
 		return t.note(&t.Gaps, causeOf(r), r)
 	}
 	t.First.Serial, t.Last.Serial = cmp.Or(t.First.Serial, r.First), r.Last

@@ -29,7 +29,7 @@ type keyring struct {
 }
 
 func newKeyring() (*keyring, error) {
-	tokens, err := readTokens()
+	tokens, err := readTokens(httpapi.Tokens{})
 	k := &keyring{}
 	k.fromEnvironment.Store(&tokens)
 	return k, err
@@ -45,50 +45,57 @@ func (k *keyring) tokens() httpapi.Tokens {
 
 func (k *keyring) required() bool { return k.tokens().Read != nil || k.tokens().Draw != nil }
 
-// follow reads the files again until ctx ends. A file that is missing or half written changes nothing.
+// follow reads the files again until ctx ends. A change counts once two reads agree, since one may catch a file half written.
 func (k *keyring) follow(ctx context.Context, logger *slog.Logger) {
-	failing := false
+	failing, previous := false, *k.fromEnvironment.Load()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(tokenRefresh):
 		}
-		tokens, err := readTokens()
-		switch {
-		case err != nil && !failing:
-			logger.Warn("a token file cannot be used, so the tokens stay as they were", "error", err)
-		case err == nil && (failing || !reflect.DeepEqual(&tokens, k.fromEnvironment.Load())):
+		inForce := *k.fromEnvironment.Load()
+		tokens, err := readTokens(inForce)
+		if err != nil && !failing {
+			logger.Warn("a token file cannot be used, so its tokens stay as they were", "error", err)
+		}
+		if reflect.DeepEqual(tokens, previous) && !reflect.DeepEqual(tokens, inForce) {
 			k.fromEnvironment.Store(&tokens)
 			logger.Info("read the token files again", "read", len(tokens.Read), "draw", len(tokens.Draw), "admin", len(tokens.Admin))
 		}
-		failing = err != nil
+		failing, previous = err != nil, tokens
 	}
 }
 
-func readTokens() (httpapi.Tokens, error) {
-	read, readErr := tokensIn("SEQLEASE_READ_TOKEN")
-	draw, drawErr := tokensIn("SEQLEASE_TOKEN")
-	admin, adminErr := tokensIn("SEQLEASE_ADMIN_TOKEN")
+// readTokens keeps the old tokens of a kind that cannot be read, so that one bad file does not hold up the others.
+func readTokens(old httpapi.Tokens) (httpapi.Tokens, error) {
+	read, readErr := tokensIn("SEQLEASE_READ_TOKEN", old.Read)
+	draw, drawErr := tokensIn("SEQLEASE_TOKEN", old.Draw)
+	admin, adminErr := tokensIn("SEQLEASE_ADMIN_TOKEN", old.Admin)
 	for _, token := range read {
 		if slices.Contains(draw, token) || slices.Contains(admin, token) {
-			return httpapi.Tokens{}, errors.New("SEQLEASE_READ_TOKEN is also a token that can draw; give it a value of its own")
+			return old, errors.New("SEQLEASE_READ_TOKEN is also a token that can draw; give it a value of its own")
 		}
 	}
 	return httpapi.Tokens{Read: read, Draw: draw, Admin: admin}, errors.Join(readErr, drawErr, adminErr)
 }
 
 // tokensIn returns the lines of a variable, or of the file that its _FILE twin names.
-func tokensIn(variable string) (tokens []string, err error) {
+func tokensIn(variable string, old []string) (tokens []string, err error) {
 	text, err := config.Secret(variable)
+	if err != nil {
+		return old, err
+	}
 	for line := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		if token := strings.TrimSpace(line); token != "" {
 			tokens = append(tokens, token)
 		}
 	}
-	isComment := func(line string) bool { return strings.HasPrefix(line, "#") }
-	if len(tokens) > maxTokens || len(tokens) > 1 && slices.ContainsFunc(tokens, isComment) {
-		return nil, fmt.Errorf("%s has a comment or more than %d lines; write one token a line, and nothing else", variable, maxTokens)
+	isComment := func(line string) bool {
+		return strings.HasPrefix(line, "# ") || len(tokens) > 1 && strings.HasPrefix(line, "#")
 	}
-	return tokens, err
+	if len(tokens) > maxTokens || slices.ContainsFunc(tokens, isComment) {
+		return old, fmt.Errorf("%s has a comment or more than %d lines; write one token a line, and nothing else", variable, maxTokens)
+	}
+	return tokens, nil
 }

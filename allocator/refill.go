@@ -142,13 +142,11 @@ func (b *buffer) plan(now instant) (p plan, due bool) {
 func (b *buffer) requestLocked() leaser.Request {
 	spec, size := b.rule.Effective(), b.leaseSizeLocked()
 	count, atLeast := b.countsLocked(size)
-	start := b.terms.start
-	if b.advanced > b.floor { // should the store forget the advance, anything lower would only be dropped
-		start = min(max(start, b.advanced+1), b.terms.limit)
-	}
+	// No hand-back goes below an advance, so it is a floor. It is no start: the store counts a recovery's skip from that.
+	floor := max(b.floor, min(b.advanced, b.terms.limit))
 	return leaser.Request{
 		Key: b.counter.Key, Rule: b.rule.ID(), Fingerprint: b.terms.fingerprint, Begins: b.counter.Start, ExpireAt: b.counter.ExpireAt,
-		Count: count, AtLeast: atLeast, Start: start, Limit: b.terms.limit, Floor: b.floor, AnyOrder: !b.terms.ordered,
+		Count: count, AtLeast: atLeast, Start: b.terms.start, Limit: b.terms.limit, Floor: floor, AnyOrder: !b.terms.ordered,
 		OnLoss: leaser.LossPolicy{
 			Refuse: spec.OnLoss == rules.LossRefuse, Skip: spec.LossSkip, LeaseSize: size, Width: b.terms.width, Radix: b.terms.radix,
 		},

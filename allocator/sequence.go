@@ -115,6 +115,7 @@ func (s *Sequence) draw(ctx context.Context, count int64, at *time.Time) (_ *rul
 				return nil, 0, err
 			}
 			kept.Store(r)
+			c.now = s.series.supplier.clock() // that may have waited, and a window must not open on a time that is past
 		}
 		c.stamp, c.pace, c.tick = r.stamp, r.pace, table.tick.Load()
 		first, err = r.buffer.take(ctx, &c)

@@ -91,7 +91,13 @@ func (s *supplier) retry(ctx context.Context, check func(context.Context) error)
 	crowded, outage := s.waiting.Add(1) > maxWaiters, errNoAnswer
 	defer s.waiting.Add(-1)
 	for failures := 1; ; failures++ {
+		if s.isClosing() {
+			return ErrClosed
+		}
 		err := check(ctx)
+		if err != nil && s.isClosing() { // the leaser may have been closed under it
+			return ErrClosed
+		}
 		if errors.Is(err, ErrUnavailable) && !crowded {
 			outage = err
 		} else if err == nil || ctx.Err() == nil {
@@ -107,6 +113,15 @@ func (s *supplier) retry(ctx context.Context, check func(context.Context) error)
 			}
 			return fmt.Errorf("no answer in time (%w): %w", ctx.Err(), outage)
 		}
+	}
+}
+
+func (s *supplier) isClosing() bool {
+	select {
+	case <-s.closing:
+		return true
+	default:
+		return false
 	}
 }
 

@@ -137,6 +137,21 @@ func TestAStopShowsEverywhereAndEndsWithARecovery(t *testing.T) {
 	assert.Nil(t, read[admin.Overview](s, "GET /v1/overview", "").Stop)
 }
 
+func TestAnAdvanceAfterARecoveryDoesNotSkipAgain(t *testing.T) {
+	const draw = "GET /seqno?seqName=x"
+	server := redistest.Start(t)
+	s := serveOn(t, server.URL(), httpapi.Options{AdminToken: "admin"}, withRule("x", rules.Spec{Pattern: "X{serial:4}", Ordered: true}))
+	s.ok(draw, "")
+	server.Do("DEL", "seqlease:n:X")
+	s.fails(503, "counter_lost", draw, "")
+	s.ok("POST /v1/recovery", fmt.Sprintf(`{"server":%q,"skip":3000}`, read[admin.Diagnosis](s, "GET /v1/recovery", "").Server), asAdmin)
+	assert.Equal(t, "X3002", s.ok(draw, ""))
+	for _, to := range []int{5000, 9000} {
+		s.ok("POST /v1/counters/advance", fmt.Sprintf(`{"key":"seqlease:n:X","to":%d}`, to), asAdmin)
+		assert.Equal(t, fmt.Sprint("X", to+1), s.ok(draw, ""))
+	}
+}
+
 func TestEventsAndTotals(t *testing.T) {
 	s := serve(t, httpapi.Options{}, withInvoices)
 	events := func(query string) []event {

@@ -104,6 +104,8 @@ type Draw struct {
 	// Refusal, if set, answers any draw whose ref has no number, and
 	// RefusalIfNew any that would be the counter's first.
 	Refusal, RefusalIfNew error
+	// CheckFirst, if set, may refuse a counter's first gapless number, given the counter's floor.
+	CheckFirst func(floor int64) error
 }
 
 // SerialAbove returns the serial that the draw would take from a counter.
@@ -129,6 +131,8 @@ func (d Draw) Refuse(mark Mark, lastDate string) error {
 	case d.Spec.DatesRise && d.Date < lastDate:
 		return fmt.Errorf("%w: rule %q has dates_rise, and has numbered a document of %s; give this one that date or a later one, not %s",
 			ErrDateOutOfOrder, d.Rule, lastDate, d.Date)
+	case lastDate == "" && d.CheckFirst != nil:
+		return d.CheckFirst(mark.Highest)
 	}
 	return nil
 }

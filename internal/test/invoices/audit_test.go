@@ -182,6 +182,16 @@ func sharedKey(t *testing.T, s *shop) {
 	report := s.audit(sys, audit.Query{}, "FI-0001", "FI-0003")
 	assert.Equal(t, []string{"FI-0001..FI-0003 2/0/2", "2-2 other_rule"}, summary(report.Series[0]))
 	assert.False(t, report.NeedsPerson)
+	assert.True(t, s.audit(sys, audit.Query{}, "FI-0001", "FI-0002", "FI-0003").NeedsPerson, "FI-0002 was never printed")
+}
+
+func startRaisedMidway(t *testing.T, s *shop) {
+	spec := rules.Spec{Pattern: "FI-{serial:4}", Gapless: true}
+	s.take(s.sequence(s.open(spec)), doc{})
+	spec.Start = 10
+	sys := s.open(spec)
+	s.take(s.sequence(sys), doc{})
+	assert.Equal(t, []string{"FI-0001..FI-0010 2/0/2", "2-9 closed"}, summary(s.audit(sys, audit.Query{}).Series[0]))
 }
 
 func TestAuditWithoutALedger(t *testing.T) {

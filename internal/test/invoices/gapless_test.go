@@ -419,3 +419,24 @@ func TestOtherDrivers(t *testing.T) {
 	_, err = other.sequence(other.open(invoice), acme).TakeIn(ctx, sqlledger.InTx(s.begin(nil)), doc{})
 	assert.ErrorIs(t, err, ledger.ErrOtherDatabase)
 }
+
+func takesOverAnOldCounter(t *testing.T, s *shop) {
+	spec := rules.Spec{Pattern: "OLD-{serial:4}", Key: "old:invoices", Gapless: true}
+	s.redis.Do("SET", spec.Key, "41")
+	seq := s.sequence(s.open(spec))
+	_, err := seq.TakeFor(t.Context(), allocator.Document{Ref: "first"})
+	require.ErrorContains(t, err, "run seqlease init")
+
+	require.NoError(t, s.config(map[string]rules.Spec{"invoice": spec}).Init(t.Context(), config.InitOptions{}))
+	number, err := seq.TakeFor(t.Context(), allocator.Document{Ref: "first"})
+	require.NoError(t, err)
+	assert.Equal(t, "OLD-0042", number.String())
+}
+
+func refOfARuleThatNeedsItsLimits(t *testing.T, s *shop) {
+	spec := rules.Spec{Pattern: "{var:site}{var:desk}-{serial:3}", Gapless: true,
+		Vars: map[string]rules.VarLimit{"site": {Form: "[A-Z]{2}"}, "desk": {Form: "[0-9]{2}"}}}
+	seq := s.sequence(s.open(spec), rules.Var{Name: "site", Value: "SH"}, rules.Var{Name: "desk", Value: "07"})
+	assert.Equal(t, "SH07-001", s.take(seq, doc{Ref: "order-1"}))
+	assert.Equal(t, "SH07-001", s.take(seq, doc{Ref: "order-1"}))
+}

@@ -38,7 +38,8 @@ func TestOnEachDatabase(t *testing.T) {
 		"beside ordered": besideAnOrderedProcess, "roll-out": refusedDuringARollOut, "one connection": onlyTheTransaction, "pruning": neverPruned,
 		"void": voidStands, "void leased": voidOfALeasedNumber, "audit": auditOfGaplessNumbers, "causes": causesOfLeasedGaps,
 		"shared key": sharedKey, "storm": storm, "command and service": commandAndService,
-		"midnight": midnightInTheWait, "advance": advancePassesOver, "recovery": afterARecovery,
+		"midnight": midnightInTheWait, "advance": advancePassesOver, "recovery": afterARecovery, "old counter": takesOverAnOldCounter,
+		"start raised": startRaisedMidway, "limited variables": refOfARuleThatNeedsItsLimits,
 	}
 	for _, kind := range sqltest.Kinds {
 		t.Run(string(kind), func(t *testing.T) {

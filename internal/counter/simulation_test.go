@@ -32,9 +32,6 @@ const (
 	maxSteps      = 120
 )
 
-// interleavings is raised by the build tag faults.
-var interleavings uint64 = 300
-
 // A simulation runs the real Go code and scripts, one command at a time, in an order that its seed chooses.
 // Messages are lost, late or unanswered, and servers restart from snapshots, are flushed, evict keys and change their clocks.
 type simulation struct {
@@ -110,8 +107,10 @@ func (s *simulation) oneIn(n int) bool { return s.random.IntN(n) == 0 }
 // deliver runs one command, and reports whether there was anything to do.
 func (s *simulation) deliver(reliably bool) bool {
 	defer synctest.Wait()
-	slices.SortFunc(s.arrived, func(a, b *message) int { return cmp.Or(a.actor-b.actor, cmp.Compare(a.addr, b.addr)) })
-	s.inFlight, s.arrived = append(s.inFlight, s.arrived...), nil
+	s.locked(func() {
+		slices.SortFunc(s.arrived, func(a, b *message) int { return cmp.Or(a.actor-b.actor, cmp.Compare(a.addr, b.addr)) })
+		s.inFlight, s.arrived = append(s.inFlight, s.arrived...), nil
+	})
 	if len(s.inFlight) == 0 {
 		time.Sleep(time.Second) // somebody may be backing off
 		synctest.Wait()
@@ -346,39 +345,13 @@ func search(t *testing.T, changes map[string]string, seeds uint64) (failure stri
 	return failure, covered
 }
 
-func TestNoInterleavingRepeatsANumber(t *testing.T) {
+func TestNoInterleavingRepeatsANumber(t *testing.T) { findNoRepeat(t, 300) }
+
+func findNoRepeat(t *testing.T, interleavings uint64) {
 	failure, covered := search(t, nil, interleavings)
 	require.Empty(t, failure)
 	t.Log(interleavings, "interleavings:", covered)
 	for _, what := range []string{"leases", "hand-backs", "recoveries", "prunes", "moves"} {
 		assert.Greater(t, covered[what], int(interleavings/200), what)
-	}
-}
-
-func TestEachRuleIsNeeded(t *testing.T) {
-	if interleavings < 100_000 {
-		t.Skip("make faults runs this")
-	}
-	for rule, changes := range map[string]map[string]string{
-		"a guard bears the server's identity":   {"if (s.replid ~= '' or guard.entered) and": "if false and"},
-		"only the token that won is activated":  {"(not token or token == arg.token or arg.entered)": "true"},
-		"a name is entered in a sound register": {"if not r.replid or stamped_elsewhere(r.replid, r.server) then": "if not r.replid then"},
-		"a recovery is tied to its ID": {
-			"short(replid) .. int(calls(commands, 'flushall') + calls(commands, 'flushdb'))": "':0'", "set('epoch', new_token())": "",
-		},
-		"a recovery enters the names that it finds": {"if not token or wanted > expiry then": "if arg.token and (not token or wanted > expiry) then"},
-		"a recovery stamps the register last":       {"if arg.stamp or created": "if arg.stamp or arg.epoch or created"},
-		"the skip is a floor for births":            {"if not guard.entered and number('birth_floor') > s.clear then": "if false then"},
-		"a birth below what was pruned is refused":  {"if not token and wanted > 0 and": "if false and"},
-		"a move shuts the register":                 {"if r.moved then return {'moved'} end": ""},
-	} {
-		t.Run(rule, func(t *testing.T) {
-			failure, covered := search(t, changes, interleavings)
-			for old := range changes {
-				require.NotZero(t, covered[old], "no script holds %q", old)
-			}
-			assert.NotEmpty(t, failure, "without this rule a number must repeat")
-			t.Log(failure)
-		})
 	}
 }

@@ -23,7 +23,11 @@ func Example() {
 	}
 	defer redis.Close()
 	ctx, mux := context.Background(), http.NewServeMux()
-	cfg := config.Config{Redis: config.Redis{URL: "redis://" + redis.Addr()}}
+	cfg := config.Config{Redis: config.Redis{URL: "redis://" + redis.Addr(), Durable: true}} // only miniredis needs Durable
+	// This is "seqlease init", which you run once, by hand.
+	if err := cfg.Init(ctx, config.InitOptions{}); err != nil {
+		log.Fatal(err)
+	}
 
 	events := &httpapi.Events{}
 	cfg.OnEvent = events.Record

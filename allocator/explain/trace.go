@@ -118,7 +118,7 @@ func askRegister(ctx context.Context, redis *leaser.Redis, e *evidence) error {
 	}
 	skipped := e.Serial-e.Rule.Effective().Start < register.Floors.BirthFloor(e.Counter.Start)
 	e.counterLost = register.ErrWithoutLedger() != nil || copies[0].Exists() || skipped
-	return nil
+	return nil //nolint:nilerr // the register's doubt is the answer
 }
 
 func (t *tracer) askLedger(ctx context.Context, e *evidence) error {

@@ -124,15 +124,15 @@ func TestAStopShowsEverywhereAndEndsWithARecovery(t *testing.T) {
 	assert.Equal(t, []string{"stop", "risk"}, []string{first.Check, string(first.Verdict)})
 	assert.Contains(t, s.fails(503, "counter_lost", drawInvoice, "").Body.String(), "seqlease recover")
 
-	const recover = "POST /v1/recovery"
+	const postRecovery = "POST /v1/recovery"
 	id := read[admin.Diagnosis](s, "GET /v1/recovery", "").Server
 	body := fmt.Sprintf(`{"server":%q,"skip":0,"records":"%s,60"}`, id, invoiceKey)
-	s.fails(401, "unauthorized", recover, body)
-	s.fails(400, "invalid_request", recover, fmt.Sprintf(`{"server":%q}`, id), asAdmin)
-	s.fails(400, "invalid_request", recover, fmt.Sprintf(`{"server":%q,"skip":0}`, id), asAdmin)
-	s.fails(400, "invalid_request", recover, fmt.Sprintf(`{"server":%q,"skip":9,"records":"nobody,5"}`, id), asAdmin)
-	assert.Equal(t, 1, read[admin.Recovered](s, recover, body, asAdmin).Recovered)
-	s.fails(409, "stale_recovery", recover, body, asAdmin)
+	s.fails(401, "unauthorized", postRecovery, body)
+	s.fails(400, "invalid_request", postRecovery, fmt.Sprintf(`{"server":%q}`, id), asAdmin)
+	s.fails(400, "invalid_request", postRecovery, fmt.Sprintf(`{"server":%q,"skip":0}`, id), asAdmin)
+	s.fails(400, "invalid_request", postRecovery, fmt.Sprintf(`{"server":%q,"skip":9,"records":"nobody,5"}`, id), asAdmin)
+	assert.Equal(t, 1, read[admin.Recovered](s, postRecovery, body, asAdmin).Recovered)
+	s.fails(409, "stale_recovery", postRecovery, body, asAdmin)
 	assert.Equal(t, "INV/../061", s.ok(drawInvoice, ""))
 	assert.Nil(t, read[admin.Overview](s, "GET /v1/overview", "").Stop)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/seqlease/seqlease/internal/test/redistest"
 	"github.com/seqlease/seqlease/leaser"
 	"github.com/seqlease/seqlease/leaser/ledger"
 )
@@ -96,14 +95,6 @@ func wrap(t *testing.T, counters leaser.Leaser, book ledger.Ledger, options ledg
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	return l
-}
-
-func onRedis(t *testing.T, server *redistest.Server) *leaser.Redis {
-	t.Helper()
-	counters, err := leaser.NewRedis(leaser.RedisOptions{Connection: leaser.Connection{URL: server.URL()}})
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = counters.Close() })
-	return counters
 }
 
 func span(first, last int64) leaser.Range { return leaser.Range{First: first, Last: last} }

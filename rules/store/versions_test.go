@@ -38,6 +38,27 @@ func TestAnEditOfAFileIsRefusedBeforehandAndAtItsFirstNumber(t *testing.T) {
 	assert.Equal(t, first, again, "the operator gave its numbers up")
 }
 
+func TestForgettingKeepsTheVersionInForce(t *testing.T) {
+	here, file := at(redistest.Start(t)), specs{"inv": {Pattern: "NEW-{serial:4}"}}
+	_, err := here.try(t, "inv", specs{"inv": {Pattern: invoices}})
+	require.NoError(t, err)
+	_, err = here.try(t, "inv", file)
+	require.NoError(t, err)
+	require.NoError(t, here.run(t, file).store.Delete(t.Context(), "inv", store.DeleteOptions{Forget: true}))
+	_, err = here.try(t, "inv", specs{"inv": {Pattern: "NEW-{serial:4}", Key: "inv"}})
+	assert.ErrorContains(t, err, "can both print NEW-0001")
+}
+
+func TestInitRecordsAStoredRuleWhoseFirstNumberRedisForgot(t *testing.T) {
+	server, s := start(t)
+	put(t, s, "inv", rules.Spec{Pattern: invoices})
+	at(server).draw(t, "inv", 1)
+	server.Do("DEL", record)
+	at(server).init(t)
+	_, err := at(server).try(t, "other", specs{"other": {Pattern: invoices, Key: "inv"}})
+	assert.ErrorContains(t, err, "can both print")
+}
+
 func TestARecordThatIsEvictedAloneDoesNotStartAfresh(t *testing.T) {
 	server := redistest.Start(t)
 	here, file := at(server), specs{"inv": {Pattern: invoices}}

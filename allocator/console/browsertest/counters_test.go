@@ -106,14 +106,15 @@ func TestAdvanceShowsWhatItWillDoAndAsks(t *testing.T) {
 	p.sees("Stopped")
 	p.photograph("stopped")
 	p.press("Advance…")
+	p.fill("Advance to", "50000")
+	p.press("Show what this does")
+	p.until("document.activeElement === labelled('Margin for stock')") // nothing goes without it
+	p.fill("Margin for stock", "100")
 	p.fill("Advance to", "5.000")
 	p.keys(kb.Enter)
 	p.sees("Enter a whole number")
 
 	p.fill("Advance to", "50000")
-	p.press("Show what this does")
-	p.until("document.activeElement === labelled('Margin for stock')") // nothing goes without it
-	p.fill("Margin for stock", "100")
 	p.press("Show what this does")
 	p.giveAdminToken()
 	p.sees("Leave it with no serials")

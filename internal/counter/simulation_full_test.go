@@ -3,15 +3,16 @@
 package counter_test
 
 import (
+	"flag"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-const interleavings = 100_000
+var interleavings = flag.Uint64("interleavings", 100_000, "how many seeds to run")
 
-func TestManyInterleavingsRepeatNoNumber(t *testing.T) { findNoRepeat(t, interleavings) }
+func TestManyInterleavingsRepeatNoNumber(t *testing.T) { findNoRepeat(t, *interleavings) }
 
 func TestEachRuleIsNeeded(t *testing.T) {
 	for rule, changes := range map[string]map[string]string{
@@ -28,7 +29,7 @@ func TestEachRuleIsNeeded(t *testing.T) {
 		"a move shuts the register":                 {"if r.moved then return {'moved'} end": ""},
 	} {
 		t.Run(rule, func(t *testing.T) {
-			failure, covered := search(t, changes, interleavings)
+			failure, covered := search(t, changes, *interleavings)
 			for old := range changes {
 				require.NotZero(t, covered[old], "no script holds %q", old)
 			}

@@ -2,9 +2,14 @@
 
 package ledgerfaults
 
-import "testing"
+import (
+	"flag"
+	"testing"
+)
+
+var interleavingsInFull = flag.Int("interleavings", 100_000, "how many seeds to run")
 
 func TestSimulationInFull(t *testing.T) {
 	t.Parallel()
-	checkInterleavings(t, 100_000)
+	checkInterleavings(t, *interleavingsInFull)
 }

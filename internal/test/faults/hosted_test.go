@@ -121,7 +121,12 @@ func TestCallsRecoverAfterAFailoverAndBack(t *testing.T) {
 func TestMissingReplicaDrainsNoCounter(t *testing.T) {
 	t.Parallel()
 	const batch = 10_000
-	server := initRedis(t, redistest.Start(t))
+	server := redistest.Start(t)
+	// It has had a replica before, since to Redis 6.2 a first one looks like a restart.
+	gone := redistest.Start(t, "replicaof 127.0.0.1 "+server.Port)
+	redistest.Await(t, "the replica attaches", func() bool { return server.Info("repl_backlog_active") == "1" })
+	gone.Kill()
+	initRedis(t, server)
 	numbers := open(t, loadConfig(t, server, "wait_replicas: 1, timeout: 200ms"))
 	seq, err := numbers.Sequence(t.Context(), "order")
 	require.NoError(t, err)
